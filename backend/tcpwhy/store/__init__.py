@@ -1,0 +1,1 @@
+"""The folder of incidents, and the analysis database of each."""

@@ -1,0 +1,43 @@
+-- The private tables of an analysis that are written row by row. The others take their columns from the
+-- parsers' Arrow batches. `dir` is 0 for client to server and 1 for server to client; `side` is 0 for the client.
+CREATE SCHEMA private;
+
+CREATE TABLE private.sources (
+    id UINTEGER,
+    name VARCHAR,
+    kind VARCHAR,
+    vantage UINTEGER,
+    taken_at VARCHAR,
+    first_stamp_s DOUBLE,
+    last_stamp_s DOUBLE,
+    skipped JSON,
+    time_basis VARCHAR,
+    clock_offset_s DOUBLE,
+    clock_uncertainty_s DOUBLE,
+    clock_basis VARCHAR
+);
+
+-- Sentences for the user. `kind` is 'warning' (input was not read) or 'quality' (what limits the evidence).
+CREATE TABLE private.remarks (kind VARCHAR, text VARCHAR);
+
+CREATE TABLE private.findings (
+    id VARCHAR,
+    rule VARCHAR,
+    conn UINTEGER,
+    dir UTINYINT,
+    client_address VARCHAR,
+    client_port USMALLINT,
+    server_address VARCHAR,
+    server_port USMALLINT,
+    severity ENUM('info', 'warning', 'critical'),
+    confidence ENUM('possible', 'likely', 'certain'),
+    owner VARCHAR,
+    count UINTEGER,
+    start_s DOUBLE,
+    end_s DOUBLE,
+    cost_s DOUBLE,
+    facts JSON,
+    evidence STRUCT(source UINTEGER, record UINTEGER, note VARCHAR)[]
+);
+
+CREATE TABLE private.checks (rule VARCHAR, judged BOOLEAN, needs VARCHAR);

@@ -1,0 +1,11 @@
+//! The `tcpwhy._native` module. Its signatures are in `backend/tcpwhy/_native.pyi`.
+
+mod arrow;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<arrow::ArrowTable>()?;
+    Ok(())
+}

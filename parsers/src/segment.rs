@@ -1,0 +1,158 @@
+//! What every decoder yields, and all that the tracker knows of a packet.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt;
+use std::net::{Ipv4Addr, Ipv6Addr};
+
+use crate::seq::Seq;
+
+pub const FIN: u8 = 0x01;
+pub const SYN: u8 = 0x02;
+pub const RST: u8 = 0x04;
+pub const PSH: u8 = 0x08;
+pub const ACK: u8 = 0x10;
+pub const URG: u8 = 0x20;
+pub const ECE: u8 = 0x40;
+pub const CWR: u8 = 0x80;
+
+/// An IPv6 address, or an IPv4 address in its mapped form.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Address(pub [u8; 16]);
+
+impl From<Ipv4Addr> for Address {
+    fn from(address: Ipv4Addr) -> Self {
+        Self(address.to_ipv6_mapped().octets())
+    }
+}
+
+impl From<Ipv6Addr> for Address {
+    fn from(address: Ipv6Addr) -> Self {
+        Self(address.octets())
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        Ipv6Addr::from(self.0).to_canonical().fmt(f)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Endpoint {
+    pub address: Address,
+    pub port: u16,
+}
+
+/// Where a record stands in the input, and when it was stamped.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Place {
+    pub source: u32,
+    /// The frame number as Wireshark counts it, or the line number in text. From 1.
+    pub frame: u32,
+    /// Nanoseconds since the epoch, on the source's own clock.
+    pub stamp_ns: i64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Options {
+    pub mss: Option<u16>,
+    pub window_shift: Option<u8>,
+    pub sack_permitted: bool,
+    /// TSval and TSecr.
+    pub timestamps: Option<(u32, u32)>,
+    pub sack_blocks: [(Seq, Seq); 4],
+    pub sack_count: u8,
+    /// The snaplen ended inside the options, so an absent one proves nothing.
+    pub cut: bool,
+}
+
+impl Options {
+    pub fn sacks(&self) -> &[(Seq, Seq)] {
+        &self.sack_blocks[..usize::from(self.sack_count)]
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Segment {
+    pub place: Place,
+    pub from: Endpoint,
+    pub to: Endpoint,
+    pub seq: Seq,
+    pub ack: Seq,
+    pub flags: u8,
+    /// The header's field, not scaled.
+    pub window: u16,
+    /// As sent, whatever the snaplen kept.
+    pub payload_bytes: u32,
+    pub ttl: Option<u8>,
+    pub ip_id: Option<u16>,
+    /// A hash of where the frame was seen: interface, direction, link addresses, VLAN and tunnel. Copies of one
+    /// packet seen at two such places differ in it.
+    pub link: u32,
+    pub options: Options,
+}
+
+impl Segment {
+    pub fn has(&self, flag: u8) -> bool {
+        self.flags & flag != 0
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IcmpKind {
+    /// Fragmentation needed, or packet too big.
+    TooBig { mtu: u32 },
+    Prohibited,
+    Unreachable,
+    TimeExceeded,
+}
+
+/// An ICMP error that quotes a TCP segment. `from` and `to` are the quoted segment's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct IcmpError {
+    pub place: Place,
+    pub reporter: Address,
+    pub kind: IcmpKind,
+    pub from: Endpoint,
+    pub to: Endpoint,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Record {
+    Segment(Segment),
+    Icmp(IcmpError),
+}
+
+impl Record {
+    pub fn place(&self) -> Place {
+        match self {
+            Record::Segment(segment) => segment.place,
+            Record::Icmp(error) => error.place,
+        }
+    }
+}
+
+/// What a reader has to say about its file.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ReadSummary {
+    pub source: u32,
+    /// All frames, TCP or not.
+    pub frames: u64,
+    pub segments: u64,
+    /// The earliest and the latest stamp of any frame. None when the input has no stamps.
+    pub span_ns: Option<(i64, i64)>,
+    /// Frames that gave no record, by reason.
+    pub skipped: BTreeMap<String, u64>,
+    /// Sentences for the user, without the file's name: cut short, damaged, lines not read.
+    pub warnings: Vec<String>,
+    /// Text can name hosts. Such a host gets a stand-in address, and its name is here.
+    pub host_names: HashMap<Address, String>,
+}
+
+/// One file's records, in file order. Damage ends the records early and leaves a warning.
+pub trait Reader: Send {
+    fn next_record(&mut self) -> Option<Record>;
+    /// Bytes of the file on disk consumed so far, for progress.
+    fn bytes_read(&self) -> u64;
+    fn finish(self: Box<Self>) -> ReadSummary;
+}

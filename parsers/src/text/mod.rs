@@ -1,0 +1,1 @@
+//! Text that people save or paste: ss, netstat, tcpdump and host facts.
