@@ -1,0 +1,5 @@
+import sys
+
+from tcpwhy.cli import main
+
+sys.exit(main())
