@@ -4,15 +4,20 @@ import os
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from tcpwhy.errors import UserError
 
 T = TypeVar("T")
 
 MB = 2**20
+DEFAULT_HOST = "127.0.0.1"
+DEFAULT_PORT = 8642
 # Shorter tokens can be guessed by a script on the same network.
 MIN_TOKEN_CHARACTERS = 8
+
+
+DECLARED: list["Setting[Any]"] = []
 
 
 class Setting(Generic[T]):
@@ -20,6 +25,7 @@ class Setting(Generic[T]):
 
     def __init__(self, name: str, parse: Callable[[str], T], default: T, doc: str) -> None:
         self.name, self.parse, self.default, self.doc = name, parse, default, doc
+        DECLARED.append(self)
 
     def __call__(self) -> T:
         text = os.environ.get(self.name, "").strip()
@@ -29,7 +35,13 @@ class Setting(Generic[T]):
             raise UserError(f"{self.name} {error}.") from None
 
 
-def _count(text: str) -> int:
+def check_all() -> None:
+    """Refuse a wrong value now, instead of when it is first needed."""
+    for setting in DECLARED:
+        setting()
+
+
+def count(text: str) -> int:
     if not text.isdecimal() or not 0 < int(text) < 2**31:
         raise ValueError(f"must be a whole number from 1 to {2**31 - 1}, not {text!r}")
     return int(text)
@@ -70,21 +82,23 @@ PUBLIC_URL = Setting[str | None](
 )
 RETENTION_DAYS = Setting[int | None](
     "TCPWHY_RETENTION_DAYS",
-    _count,
+    count,
     None,
     "The server deletes an incident this many days after files were last added to it. Unset: kept for good.",
 )
-WORKERS = Setting("TCPWHY_WORKERS", _count, 2, "How many analyses the server runs at once.")
+MAX_UPLOAD_MB = Setting("TCPWHY_MAX_UPLOAD_MB", count, 20_480, "The size of one upload or import.")
+MAX_UPLOAD_FILES = Setting("TCPWHY_MAX_UPLOAD_FILES", count, 10_000, "The number of files in one upload or import.")
+WORKERS = Setting("TCPWHY_WORKERS", count, 2, "How many analyses the server runs at once.")
 MAX_QUEUED = Setting(
-    "TCPWHY_MAX_QUEUED", _count, 100, "How many analyses may wait or run before the server answers uploads with 503."
+    "TCPWHY_MAX_QUEUED", count, 100, "How many analyses may wait or run before the server answers uploads with 503."
 )
 ANALYSIS_TIME_LIMIT_S = Setting(
-    "TCPWHY_ANALYSIS_TIME_LIMIT_S", _count, 3600, "The time that the analysis of a stored incident may take."
+    "TCPWHY_ANALYSIS_TIME_LIMIT_S", count, 3600, "The time that the analysis of a stored incident may take."
 )
 ANALYSIS_MEMORY_LIMIT_MB = Setting(
-    "TCPWHY_ANALYSIS_MEMORY_LIMIT_MB", _count, 8192, "The memory that the analysis of a stored incident may take."
+    "TCPWHY_ANALYSIS_MEMORY_LIMIT_MB", count, 8192, "The memory that the analysis of a stored incident may take."
 )
-QUERY_TIME_LIMIT_S = Setting("TCPWHY_QUERY_TIME_LIMIT_S", _count, 300, "The time that the SQL of `query` may take.")
+QUERY_TIME_LIMIT_S = Setting("TCPWHY_QUERY_TIME_LIMIT_S", count, 300, "The time that the SQL of `query` may take.")
 QUERY_MEMORY_LIMIT_MB = Setting(
-    "TCPWHY_QUERY_MEMORY_LIMIT_MB", _count, 4096, "The memory that the SQL of `query` may take."
+    "TCPWHY_QUERY_MEMORY_LIMIT_MB", count, 4096, "The memory that the SQL of `query` may take."
 )

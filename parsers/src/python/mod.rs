@@ -1,11 +1,13 @@
 //! The `tcpwhy._native` module. Its signatures are in `backend/tcpwhy/_native.pyi`.
 
 mod arrow;
+mod capture;
 
 use pyo3::prelude::*;
 
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<arrow::ArrowTable>()?;
+    capture::register(module)?;
     Ok(())
 }

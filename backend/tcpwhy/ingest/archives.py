@@ -1,0 +1,101 @@
+"""Unpacks archives under limits. A member's name is only ever a label: what is written gets a number."""
+
+import bz2
+import lzma
+import stat
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Protocol, cast
+
+from tcpwhy import _native, limits
+from tcpwhy.errors import UserError
+from tcpwhy.ingest.sniffing import Kind
+
+CHUNK_BYTES = 2**20
+# RuntimeError is zipfile's for a compression method that it lacks.
+DAMAGE = (OSError, EOFError, ValueError, RuntimeError, tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error)
+ZIP_ENCRYPTED = 0x1
+
+
+class Readable(Protocol):
+    def read(self, size: int, /) -> bytes: ...
+
+
+class Unpacker:
+    """Writes members into one folder, and holds all the archives of an incident to one allowance."""
+
+    def __init__(self, folder: Path, packed_bytes: int, warnings: list[str]) -> None:
+        self._folder, self._warnings = folder, warnings
+        self._allowed_bytes = limits.unpacked_bytes(packed_bytes)
+        self._bytes = self._members = 0
+
+    def unpack(self, path: Path, kind: Kind, label: str) -> list[tuple[str, Path]]:
+        """Each member's name and content. A file that is only compressed has one member, with an empty name.
+
+        Damage ends the members early, with a warning. What was read of the damaged member is kept.
+        """
+        members = []
+        try:
+            for name, content in self._members_of(path, kind, label):
+                self._folder.mkdir(parents=True, exist_ok=True)
+                members.append((name, self._folder / str(self._members)))
+                self._write(content, members[-1][1], label)
+        except DAMAGE as error:
+            outcome = "What came before the damage was read" if members else "Nothing in it could be read"
+            self._warnings.append(f"{label} is a {kind} file that is damaged or cut short ({error}). {outcome}.")
+        return members
+
+    def _members_of(self, path: Path, kind: Kind, label: str) -> Iterator[tuple[str, Readable]]:
+        if kind == "zip":
+            yield from self._zip_members(path, label)
+        elif kind == "tar":
+            yield from self._tar_members(path, label)
+        elif kind in ("xz", "bzip2"):
+            self._admit(label, 0)
+            with lzma.open(path) if kind == "xz" else bz2.open(path) as content:
+                yield "", content
+        else:
+            self._admit(label, 0)
+            yield "", _native.Decompressed(path)
+
+    def _zip_members(self, path: Path, label: str) -> Iterator[tuple[str, Readable]]:
+        with zipfile.ZipFile(path) as archive:
+            members = [member for member in archive.infolist() if not member.is_dir()]
+            self._check(label, self._members + len(members), self._bytes + sum(m.file_size for m in members))
+            for member in members:
+                self._admit(label, member.file_size)
+                if member.flag_bits & ZIP_ENCRYPTED:
+                    self._warnings.append(f"{label} has a password on {member.filename}. Unpack it first.")
+                elif not stat.S_ISLNK(member.external_attr >> 16):
+                    with archive.open(member) as content:
+                        yield member.filename.replace("\\", "/"), content
+
+    def _tar_members(self, path: Path, label: str) -> Iterator[tuple[str, Readable]]:
+        with tarfile.open(fileobj=cast(IO[bytes], _native.Decompressed(path)), mode="r|", errors="replace") as archive:
+            for member in archive:
+                self._admit(label, member.size)
+                if member.isfile() and (content := archive.extractfile(member)):
+                    yield member.name, content
+
+    def _admit(self, label: str, declared_bytes: int) -> None:
+        self._members += 1
+        self._check(label, self._members, self._bytes + declared_bytes)
+
+    def _check(self, label: str, members: int, total_bytes: int) -> None:
+        if members > limits.FILES():
+            raise limits.too_many_files(label)
+        if total_bytes > self._allowed_bytes:
+            raise limits.too_large(label, self._allowed_bytes)
+
+    def _write(self, content: Readable, target: Path, label: str) -> None:
+        with target.open("wb") as file:
+            while chunk := content.read(CHUNK_BYTES):
+                self._bytes += len(chunk)
+                self._check(label, self._members, self._bytes)
+                try:
+                    file.write(chunk)
+                except OSError as error:
+                    raise UserError(f"{label} cannot be unpacked into {self._folder}: {error.strerror}.") from None

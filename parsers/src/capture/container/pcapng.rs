@@ -1,0 +1,216 @@
+//! pcapng: sections of either byte order, each with its own interfaces and their units of time.
+
+use pcap_parser::{Block, InterfaceDescriptionBlock, OptionCode, PcapNGOption, parse_block_be, parse_block_le};
+
+use super::{Buffer, ByteOrder, Envelope, Located, NO_PACKET, Stop};
+
+pub const MAGIC: &[u8] = &[0x0a, 0x0d, 0x0d, 0x0a];
+const BYTE_ORDER_MAGIC: u32 = 0x1a2b_3c4d;
+
+const OBSOLETE_PACKET: u32 = 2;
+const SIMPLE_PACKET: u32 = 3;
+const ENHANCED_PACKET: u32 = 6;
+const INTERFACE_DESCRIPTION: u32 = 1;
+const INTERFACE_STATISTICS: u32 = 5;
+/// Journal entries, Sysdig events and custom blocks, which take a frame number in Wireshark.
+const NUMBERED_BLOCKS: [u32; 6] = [9, 0x204, 0x216, 0x221, 0xbad, 0x4000_0bad];
+
+/// The type and the two lengths.
+const EMPTY_BLOCK_BYTES: usize = 12;
+const PACKET_HEADER_BYTES: usize = 28;
+const SIMPLE_PACKET_HEADER_BYTES: usize = 12;
+/// libpcap's limit.
+const MAX_BLOCK_BYTES: usize = 16 << 20;
+/// A host has far fewer. The bound keeps a file of nothing but descriptions from filling memory.
+const MAX_INTERFACES: usize = 1 << 16;
+const NS_PER_S: u64 = 1_000_000_000;
+
+struct Interface {
+    link_type: u16,
+    snaplen: u32,
+    ticks_per_s: u64,
+    offset_s: i64,
+    dropped_packets: u64,
+}
+
+#[derive(Default)]
+pub struct Pcapng {
+    order: ByteOrder,
+    interfaces: Vec<Interface>,
+    dropped_in_earlier_sections: u64,
+}
+
+fn damaged<T>(what: &str) -> Result<T, Stop> {
+    Err(Stop::Damaged(what.into()))
+}
+
+impl Pcapng {
+    pub fn dropped_packets(&self) -> u64 {
+        self.interfaces
+            .iter()
+            .map(|each| each.dropped_packets)
+            .fold(self.dropped_in_earlier_sections, u64::saturating_add)
+    }
+
+    #[inline]
+    pub fn next_frame(&mut self, buffer: &mut Buffer) -> Result<Located, Stop> {
+        loop {
+            let head = buffer.peek(EMPTY_BLOCK_BYTES)?;
+            if head.starts_with(MAGIC) {
+                self.start_section(head)?;
+            }
+            let (block_type, length) = (self.order.u32(head, 0), self.order.u32(head, 4) as usize);
+            if !(EMPTY_BLOCK_BYTES..=MAX_BLOCK_BYTES).contains(&length) {
+                return damaged(&format!("a block claims {length} bytes"));
+            }
+            let range = buffer.take(length.next_multiple_of(4))?;
+            let block = buffer.taken(range.clone());
+            if self.order.u32(block, block.len() - 4) as usize != length {
+                return damaged("the two lengths of a block differ");
+            }
+            let (envelope, data) = match block_type {
+                ENHANCED_PACKET | OBSOLETE_PACKET => self.packet(block_type, block)?,
+                SIMPLE_PACKET => self.simple_packet(block)?,
+                _ if NUMBERED_BLOCKS.contains(&block_type) => {
+                    (Envelope { link_type: NO_PACKET, ..Envelope::default() }, 0..0)
+                }
+                INTERFACE_DESCRIPTION | INTERFACE_STATISTICS => {
+                    self.note_interface(block)?;
+                    continue;
+                }
+                _ => continue,
+            };
+            return Ok((envelope, range.start + data.start..range.start + data.end));
+        }
+    }
+
+    fn start_section(&mut self, head: &[u8]) -> Result<(), Stop> {
+        let orders = [ByteOrder::Little, ByteOrder::Big];
+        let Some(order) = orders.into_iter().find(|order| order.u32(head, 8) == BYTE_ORDER_MAGIC) else {
+            return damaged("a section has no byte-order mark");
+        };
+        *self = Self { order, interfaces: Vec::new(), dropped_in_earlier_sections: self.dropped_packets() };
+        Ok(())
+    }
+
+    fn note_interface(&mut self, block: &[u8]) -> Result<(), Stop> {
+        let parsed = match self.order {
+            ByteOrder::Little => parse_block_le(block),
+            ByteOrder::Big => parse_block_be(block),
+        };
+        match parsed {
+            Ok((_, Block::InterfaceDescription(description))) if self.interfaces.len() < MAX_INTERFACES => {
+                self.interfaces.push(self.described(&description)?);
+            }
+            Ok((_, Block::InterfaceStatistics(statistics))) => {
+                let dropped = [OptionCode::IsbIfDrop, OptionCode::IsbOsDrop]
+                    .map(|code| self.number(&statistics.options, code).unwrap_or(0));
+                if let Some(interface) = self.interfaces.get_mut(statistics.if_id as usize) {
+                    interface.dropped_packets = dropped[0].saturating_add(dropped[1]);
+                }
+            }
+            _ => return damaged("an interface's block is malformed"),
+        }
+        Ok(())
+    }
+
+    /// The library's own `ts_resolution` and `ts_offset` misread powers of two and big-endian sections.
+    fn described(&self, description: &InterfaceDescriptionBlock) -> Result<Interface, Stop> {
+        let base: u64 = if description.if_tsresol & 0x80 == 0 { 10 } else { 2 };
+        let Some(ticks_per_s) = base.checked_pow(u32::from(description.if_tsresol & 0x7f)) else {
+            return damaged("an interface has an impossible unit of time");
+        };
+        Ok(Interface {
+            link_type: description.linktype.0 as u16,
+            snaplen: description.snaplen,
+            ticks_per_s,
+            offset_s: self.number(&description.options, OptionCode::IfTsoffset).unwrap_or(0) as i64,
+            dropped_packets: 0,
+        })
+    }
+
+    fn number(&self, options: &[PcapNGOption], code: OptionCode) -> Option<u64> {
+        self.order.u64(options.iter().find(|option| option.code == code)?.value())
+    }
+
+    fn interface(&self, id: u32) -> Result<&Interface, Stop> {
+        self.interfaces
+            .get(id as usize)
+            .map_or_else(|| damaged("a packet names an interface that was never described"), Ok)
+    }
+
+    /// Read directly, because the library allocates for each packet that has options.
+    #[inline]
+    fn packet(&self, block_type: u32, block: &[u8]) -> Result<Located, Stop> {
+        let Some(room) = block.len().checked_sub(PACKET_HEADER_BYTES + 4) else {
+            return damaged("a packet's block is too short");
+        };
+        let [id, high, low, kept_bytes, wire_bytes] = [8, 12, 16, 20, 24].map(|at| self.order.u32(block, at));
+        let id = if block_type == OBSOLETE_PACKET { self.order.halves(id).0 } else { id };
+        if kept_bytes as usize > room {
+            return damaged("a packet is longer than its block");
+        }
+        let interface = self.interface(id)?;
+        let Some(stamp_ns) = interface.stamp_ns(u64::from(high) << 32 | u64::from(low)) else {
+            return damaged("the next one has an impossible stamp");
+        };
+        let data = PACKET_HEADER_BYTES..PACKET_HEADER_BYTES + kept_bytes as usize;
+        let direction = self.direction(&block[data.end.next_multiple_of(4)..block.len() - 4]).unwrap_or(0);
+        let envelope = Envelope {
+            stamp_ns: Some(stamp_ns),
+            link_type: interface.link_type,
+            interface: id << 2 | direction,
+            wire_bytes,
+        };
+        Ok((envelope, data))
+    }
+
+    /// The two lowest bits of the `epb_flags` option: 1 is inbound and 2 is outbound.
+    fn direction(&self, mut options: &[u8]) -> Option<u32> {
+        const FLAGS: u32 = 2;
+        while options.len() >= 8 {
+            let (code, length) = self.order.halves(self.order.u32(options, 0));
+            if code == FLAGS {
+                return Some(self.order.u32(options, 4) & 0b11);
+            }
+            options = options.get(4 + (length as usize).next_multiple_of(4)..)?;
+        }
+        None
+    }
+
+    fn simple_packet(&self, block: &[u8]) -> Result<Located, Stop> {
+        let Some(room) = block.len().checked_sub(SIMPLE_PACKET_HEADER_BYTES + 4) else {
+            return damaged("a packet's block is too short");
+        };
+        let interface = self.interface(0)?;
+        let wire_bytes = self.order.u32(block, 8);
+        let snaplen = if interface.snaplen == 0 { u32::MAX } else { interface.snaplen };
+        let kept_bytes = room.min(wire_bytes.min(snaplen) as usize);
+        let envelope = Envelope { stamp_ns: None, link_type: interface.link_type, interface: 0, wire_bytes };
+        Ok((envelope, SIMPLE_PACKET_HEADER_BYTES..SIMPLE_PACKET_HEADER_BYTES + kept_bytes))
+    }
+}
+
+impl Interface {
+    /// None outside the years 1970 to 2106, which is all that pcap can express. That keeps differences from overflowing.
+    #[inline]
+    fn stamp_ns(&self, ticks: u64) -> Option<i64> {
+        let ns = match self.ticks_per_s {
+            NS_PER_S => i128::from(ticks),
+            1_000_000 => i128::from(ticks) * 1000,
+            ticks_per_s => i128::from(ticks) * i128::from(NS_PER_S) / i128::from(ticks_per_s),
+        };
+        let ns = ns + i128::from(self.offset_s) * i128::from(NS_PER_S);
+        (0..i128::from(NS_PER_S) << 32).contains(&ns).then_some(ns as i64)
+    }
+}
+
+impl ByteOrder {
+    /// Two 16-bit fields that were read as one word, in file order.
+    fn halves(self, word: u32) -> (u32, u32) {
+        match self {
+            Self::Little => (word & 0xffff, word >> 16),
+            Self::Big => (word >> 16, word & 0xffff),
+        }
+    }
+}

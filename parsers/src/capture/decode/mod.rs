@@ -1,0 +1,116 @@
+//! From a frame's bytes to its innermost TCP header, one layer at a time.
+
+mod cursor;
+mod fragments;
+pub(super) mod icmp;
+mod ip;
+mod link;
+mod skip;
+mod tcp;
+mod tunnel;
+
+pub use fragments::Part;
+pub use skip::Skip;
+
+use super::container::Frame;
+use crate::segment::{Address, IcmpKind, Place, Record};
+use cursor::Cursor;
+use fragments::{Fragment, Reassembly};
+
+/// What the bytes under the cursor are.
+#[derive(Clone, Copy, Debug)]
+enum Layer {
+    Ethernet,
+    EtherType(u16),
+    /// IPv4 or IPv6, as its first byte says.
+    Ip,
+    Ppp,
+    /// An IP protocol number.
+    Protocol(u8),
+    Fragment(Fragment),
+}
+
+/// What the layers so far have said.
+#[derive(Clone, Copy, Default)]
+struct Context {
+    place: Place,
+    from: Address,
+    to: Address,
+    ttl: u8,
+    ip_id: Option<u16>,
+    /// Becomes `Segment::link`.
+    link: u64,
+    ip_headers: u32,
+    max_tunnel_depth: u32,
+    /// Inside an ICMP error: who sent it, and what it says.
+    quoted_by: Option<(Address, IcmpKind)>,
+}
+
+impl Context {
+    #[inline]
+    fn seen_at(&mut self, mark: u64) {
+        const ODD_MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
+        self.link = (self.link.rotate_left(23) ^ mark).wrapping_mul(ODD_MULTIPLIER);
+    }
+}
+
+/// Ends with a record, or at a fragment.
+#[inline]
+fn walk(mut layer: Layer, cursor: &mut Cursor, context: &mut Context) -> Result<Result<Record, Fragment>, Skip> {
+    loop {
+        layer = match layer {
+            Layer::Ethernet => link::ethernet(cursor, context)?,
+            Layer::EtherType(ether_type) => link::ether_type(ether_type, cursor, context)?,
+            Layer::Ppp => link::ppp(cursor)?,
+            Layer::Ip => ip::header(cursor, context)?,
+            Layer::Protocol(ip::TCP) => return tcp::record(cursor, context).map(Ok),
+            Layer::Protocol(protocol) => ip::payload(protocol, cursor, context)?,
+            Layer::Fragment(fragment) => return Ok(Err(fragment)),
+        };
+    }
+}
+
+/// Decodes one file's frames in order. It keeps the IP fragments that wait for the rest of their packet.
+pub struct Decoder {
+    max_tunnel_depth: u32,
+    reassembly: Reassembly,
+    parts: Vec<Part>,
+}
+
+impl Decoder {
+    pub fn new(max_tunnel_depth: u32) -> Self {
+        Self { max_tunnel_depth, reassembly: Reassembly::default(), parts: Vec::new() }
+    }
+
+    #[inline]
+    pub fn decode(&mut self, frame: &Frame, place: Place) -> Result<Record, Skip> {
+        let mut cursor = Cursor::new(frame.bytes, frame.envelope.wire_bytes as usize);
+        let mut context = Context { place, max_tunnel_depth: self.max_tunnel_depth, ..Context::default() };
+        context.seen_at(frame.envelope.interface.into());
+        let layer = link::first_layer(frame.envelope.link_type, &mut cursor, &mut context)?;
+        let found = walk(layer, &mut cursor, &mut context)?;
+        self.parts.clear();
+        self.parts.push(Part { frame: place.frame, header_bytes: cursor.position() });
+        found.or_else(|fragment| self.reassemble(fragment, cursor, context))
+    }
+
+    /// As in Wireshark, the frame that completes a packet stands for it.
+    #[cold]
+    fn reassemble(&mut self, fragment: Fragment, cursor: Cursor, mut context: Context) -> Result<Record, Skip> {
+        let packet = self.reassembly.add(&fragment, &cursor, &context, &self.parts).ok_or(Skip::Fragment)?;
+        let mut cursor = Cursor::new(packet.head(), packet.length());
+        let found = walk(Layer::Protocol(fragment.protocol), &mut cursor, &mut context)?;
+        self.parts = packet.parts(cursor.position());
+        found.or_else(|fragment| self.reassemble(fragment, cursor, context))
+    }
+
+    /// The frames that made up the last record.
+    pub fn parts(&self) -> &[Part] {
+        &self.parts
+    }
+
+    /// Fragments of TCP segments whose other fragments have not come.
+    pub fn stray_fragments(&self) -> u64 {
+        self.reassembly.strays()
+    }
+}

@@ -1,0 +1,123 @@
+//! The records of a pcap or pcapng file, and an account of the frames that gave none.
+
+use std::collections::BTreeMap;
+
+use super::container::Frames;
+use super::decode::{Decoder, Part, Skip};
+use super::{Decompressed, Error, Input, Limits, decompressed};
+use crate::segment::{Place, ReadSummary, Reader, Record};
+
+/// Garbage can name thousands of EtherTypes. Past this many reasons, new ones count as malformed.
+const MAX_REASONS: usize = 16;
+
+pub struct NativeReader {
+    source: u32,
+    frames: Frames,
+    decoder: Decoder,
+    segments: u64,
+    unstamped_frames: u64,
+    last_stamp_ns: i64,
+    span_ns: Option<(i64, i64)>,
+    skipped: BTreeMap<Skip, u64>,
+}
+
+impl NativeReader {
+    pub fn open(input: &Input) -> Result<Self, Error> {
+        Self::new(decompressed(&input.path)?, input.source, input.limits)
+    }
+
+    pub fn new(content: Decompressed, source: u32, limits: Limits) -> Result<Self, Error> {
+        Ok(Self {
+            source,
+            frames: Frames::open(content, limits.unpacked_bytes)?,
+            decoder: Decoder::new(limits.tunnel_depth),
+            segments: 0,
+            unstamped_frames: 0,
+            last_stamp_ns: 0,
+            span_ns: None,
+            skipped: BTreeMap::new(),
+        })
+    }
+
+    /// The frames that made up the last record.
+    pub fn parts(&self) -> &[Part] {
+        self.decoder.parts()
+    }
+
+    /// Frames so far in which Wireshark's dissectors may find TCP.
+    pub fn foreign_frames(&self) -> u64 {
+        self.skipped.iter().filter(|(skip, _)| skip.is_foreign()).map(|(_, count)| count).sum()
+    }
+
+    fn count_skipped(&mut self, skip: Skip) {
+        let has_room = self.skipped.len() < MAX_REASONS || !matches!(skip, Skip::EtherType(_));
+        let skip = if has_room || self.skipped.contains_key(&skip) { skip } else { Skip::Malformed };
+        *self.skipped.entry(skip).or_default() += 1;
+    }
+
+    fn count_strays(&mut self) {
+        let strays = self.decoder.stray_fragments();
+        if let Some(fragments) = self.skipped.get_mut(&Skip::Fragment) {
+            *fragments = fragments.saturating_sub(strays);
+        }
+        self.skipped.insert(Skip::StrayFragment, strays);
+        self.skipped.retain(|_, count| *count > 0);
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::from_iter(self.frames.trouble());
+        let frames = self.frames.count();
+        for (skip, count) in &self.skipped {
+            if let Some(advice) = skip.advice() {
+                warnings.push(format!("has {count} of {frames} frames that were not read: {skip}. {advice}"));
+            }
+        }
+        if self.unstamped_frames > 0 {
+            let count = self.unstamped_frames;
+            warnings.push(format!("has no stamp on {count} of {frames} frames. Each took the time of the one before"));
+        }
+        if let dropped @ 1.. = self.frames.dropped_packets() {
+            warnings.push(format!("lacks packets: the capturing host could not keep up, and dropped {dropped}"));
+        }
+        warnings
+    }
+}
+
+impl Reader for NativeReader {
+    fn next_record(&mut self) -> Option<Record> {
+        loop {
+            let frame = self.frames.next_frame()?;
+            if let Some(stamp_ns) = frame.envelope.stamp_ns {
+                let (first, last) = self.span_ns.unwrap_or((stamp_ns, stamp_ns));
+                self.span_ns = Some((first.min(stamp_ns), last.max(stamp_ns)));
+                self.last_stamp_ns = stamp_ns;
+            }
+            let place = Place { source: self.source, frame: frame.number, stamp_ns: self.last_stamp_ns };
+            match self.decoder.decode(&frame, place) {
+                Ok(record) => {
+                    self.segments += u64::from(matches!(record, Record::Segment(_)));
+                    self.unstamped_frames += u64::from(frame.envelope.stamp_ns.is_none());
+                    return Some(record);
+                }
+                Err(skip) => self.count_skipped(skip),
+            }
+        }
+    }
+
+    fn bytes_read(&self) -> u64 {
+        self.frames.bytes_read()
+    }
+
+    fn finish(mut self: Box<Self>) -> ReadSummary {
+        self.count_strays();
+        ReadSummary {
+            source: self.source,
+            frames: self.frames.count().into(),
+            segments: self.segments,
+            span_ns: self.span_ns,
+            skipped: self.skipped.iter().map(|(skip, count)| (skip.to_string(), *count)).collect(),
+            warnings: self.warnings(),
+            ..ReadSummary::default()
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! Captures, as Python plans with them: what a file holds, and what several share.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::path::PathBuf;
+use std::sync::Mutex;
+
+use pyo3::exceptions::{PyOSError, PyValueError};
+use pyo3::prelude::*;
+
+use crate::capture::native::NativeReader;
+use crate::capture::survey::{self, Route, Sighting};
+use crate::capture::{self, Format, Input, Limits};
+use crate::segment::{ReadSummary, Reader, Record};
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<CaptureInput>()?;
+    module.add_class::<CaptureSummary>()?;
+    module.add_class::<Decompressed>()?;
+    module.add_class::<Survey>()
+}
+
+impl From<capture::Error> for PyErr {
+    fn from(error: capture::Error) -> Self {
+        PyValueError::new_err(error.to_string())
+    }
+}
+
+#[pyclass(frozen, from_py_object)]
+#[derive(Clone)]
+pub struct CaptureInput(pub Input);
+
+#[pymethods]
+impl CaptureInput {
+    #[new]
+    #[pyo3(signature = (source, path, format, *, max_unpacked_bytes, max_tunnel_depth, max_line_bytes))]
+    fn new(
+        source: u32,
+        path: PathBuf,
+        format: &str,
+        max_unpacked_bytes: u64,
+        max_tunnel_depth: u32,
+        max_line_bytes: usize,
+    ) -> PyResult<Self> {
+        let format = match format {
+            "native" => Format::Native,
+            "dissected" => Format::Dissected,
+            "tcpdump-text" => Format::TcpdumpText,
+            _ => return Err(PyValueError::new_err(format!("no such format: {format}"))),
+        };
+        let limits =
+            Limits { unpacked_bytes: max_unpacked_bytes, tunnel_depth: max_tunnel_depth, line_bytes: max_line_bytes };
+        Ok(Self(Input { source, path, format, limits, first_stamp_ns: None }))
+    }
+
+    #[getter]
+    fn source(&self) -> u32 {
+        self.0.source
+    }
+
+    fn starting_at(&self, first_stamp_ns: Option<i64>) -> Self {
+        Self(Input { first_stamp_ns, ..self.0.clone() })
+    }
+
+    /// Reads until it has seen that many segments, or to the end.
+    fn probe(&self, py: Python, segments: usize) -> PyResult<CaptureSummary> {
+        let read = |reader: &mut dyn Reader| {
+            let records = std::iter::from_fn(|| reader.next_record());
+            records.filter(|record| matches!(record, Record::Segment(_))).take(segments).for_each(drop);
+        };
+        py.detach(|| {
+            if self.0.format != Format::Native {
+                let mut reader = capture::open(&self.0)?;
+                read(reader.as_mut());
+                return Ok(reader.finish().into());
+            }
+            let mut reader = Box::new(NativeReader::open(&self.0)?);
+            read(reader.as_mut());
+            Ok(CaptureSummary { foreign_frames: reader.foreign_frames(), ..reader.finish().into() })
+        })
+    }
+}
+
+#[pyclass(frozen, get_all)]
+pub struct CaptureSummary {
+    frames: u64,
+    segments: u64,
+    foreign_frames: u64,
+    span_ns: Option<(i64, i64)>,
+    skipped: BTreeMap<String, u64>,
+    warnings: Vec<String>,
+}
+
+impl From<ReadSummary> for CaptureSummary {
+    fn from(ReadSummary { frames, segments, span_ns, skipped, warnings, .. }: ReadSummary) -> Self {
+        Self { frames, segments, foreign_frames: 0, span_ns, skipped, warnings }
+    }
+}
+
+/// A plain, gzip or zstd file, with as much of a file object as `tarfile` needs.
+#[pyclass(frozen)]
+pub struct Decompressed(Mutex<capture::Decompressed>);
+
+#[pymethods]
+impl Decompressed {
+    #[new]
+    fn new(path: PathBuf) -> PyResult<Self> {
+        Ok(Self(Mutex::new(capture::decompressed(path)?)))
+    }
+
+    #[getter]
+    fn is_compressed(&self) -> bool {
+        self.0.lock().is_ok_and(|content| content.is_compressed())
+    }
+
+    /// Fewer bytes only at the end, or before damage, which the next call then raises.
+    fn read(&self, py: Python, size: u64) -> PyResult<Vec<u8>> {
+        py.detach(|| {
+            let mut content = self.0.lock().map_err(|error| PyOSError::new_err(error.to_string()))?;
+            let mut bytes = Vec::new();
+            match content.by_ref().take(size).read_to_end(&mut bytes) {
+                Err(error) if bytes.is_empty() => Err(PyOSError::new_err(error.to_string())),
+                _ => Ok(bytes),
+            }
+        })
+    }
+}
+
+type RouteTuple = ([u8; 16], u16, [u8; 16], u16, Option<u8>, u32);
+type SightingTuple = (u32, i64, bool, RouteTuple);
+
+fn route_tuple(Route { from, to, ttl, link }: Route) -> RouteTuple {
+    (from.address.0, from.port, to.address.0, to.port, ttl, link)
+}
+
+fn sighting_tuple(sighting: Sighting) -> SightingTuple {
+    (sighting.source, sighting.stamp_ns, sighting.resent, route_tuple(sighting.route))
+}
+
+type Surveyed = (CaptureSummary, Vec<RouteTuple>, Vec<(SightingTuple, SightingTuple)>);
+
+#[pyclass]
+#[derive(Default)]
+pub struct Survey(survey::Survey);
+
+#[pymethods]
+impl Survey {
+    #[new]
+    fn new() -> Self {
+        Self::default()
+    }
+
+    fn add(&mut self, py: Python, input: CaptureInput) -> PyResult<Surveyed> {
+        let found = py.detach(|| self.0.add(&input.0))?;
+        let shared = found.shared.into_iter().map(|(there, here)| (sighting_tuple(there), sighting_tuple(here)));
+        Ok((found.summary.into(), found.routes.into_iter().map(route_tuple).collect(), shared.collect()))
+    }
+}
