@@ -40,3 +40,26 @@ _Sighting: TypeAlias = tuple[int, int, bool, _Route]
 
 class Survey:
     def add(self, input: CaptureInput) -> tuple[CaptureSummary, list[_Route], list[tuple[_Sighting, _Sighting]]]: ...
+
+class TextSummary:
+    samples: int
+    sockets: ArrowTable
+    dumps: ArrowTable
+    facts: ArrowTable
+    time_basis: Literal["stamps", "timers", "interval", "none"]
+    span_s: tuple[float, float] | None
+    resolution_s: float
+    has_packets: bool
+    has_header: bool
+    skipped: dict[str, int]
+    warnings: list[str]
+
+class TextLog:
+    def __init__(self, path: Path, source: int, first_socket: int, max_line_bytes: int) -> None: ...
+    @staticmethod
+    def empty() -> TextLog: ...
+    def next_samples(self) -> tuple[ArrowTable, int] | None: ...
+    def finish(self, interval_s: float | None) -> TextSummary: ...
+
+def no_samples() -> ArrowTable: ...
+def text_lines(path: Path, first: int, count: int, max_line_bytes: int) -> list[str]: ...

@@ -47,6 +47,11 @@ impl Decompressed {
         self.compressed
     }
 
+    /// The counter behind `bytes_read`, for a reader that wraps this one.
+    pub fn consumed(&self) -> Arc<AtomicU64> {
+        Arc::clone(&self.consumed)
+    }
+
     /// Bytes of the file on disk consumed so far.
     pub fn bytes_read(&self) -> u64 {
         self.consumed.load(Ordering::Relaxed)

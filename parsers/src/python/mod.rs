@@ -2,6 +2,7 @@
 
 mod arrow;
 mod capture;
+mod text;
 
 use pyo3::prelude::*;
 
@@ -9,5 +10,6 @@ use pyo3::prelude::*;
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<arrow::ArrowTable>()?;
     capture::register(module)?;
+    text::register(module)?;
     Ok(())
 }

@@ -1,1 +1,13 @@
-//! Text that people save or paste: ss, netstat, tcpdump and host facts.
+//! Text as people save and paste it: ss and netstat tables, tcpdump's output, and facts about a host.
+
+pub mod excerpt;
+pub mod facts;
+mod lines;
+pub mod log;
+mod markup;
+mod services;
+pub mod ss;
+mod stamp;
+pub mod tcpdump;
+mod unread;
+mod words;

@@ -1,0 +1,128 @@
+"""Reads text files into the tables of samples, sockets and host facts."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from duckdb import DuckDBPyConnection
+
+from tcpwhy import _native, limits
+from tcpwhy.ingest.gather import Source
+from tcpwhy.ingest.request import Options, Progress
+
+TABLES = Path(__file__).parent.parent / "store" / "sample_tables.sql"
+
+WatchedSocket = tuple[str, int, str, int, int | None, int | None, int | None]
+
+
+@dataclass
+class TextSource:
+    """What a text file held. `kind` is None if nothing was recognized.
+
+    `resolution_s` is the value of the stamps' last digit. Aligning completes stamps that lack a date.
+    """
+
+    source: Source
+    kind: Literal["ss", "host-facts", "tcpdump-text"] | None
+    has_packets: bool = False
+    time_basis: Literal["stamps", "timers", "interval", "none"] = "none"
+    first_stamp_s: float | None = None
+    last_stamp_s: float | None = None
+    resolution_s: float = 0
+    skipped: dict[str, int] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+
+def load_texts(
+    db: DuckDBPyConnection, sources: Sequence[Source], options: Options, progress: Progress
+) -> list[TextSource]:
+    """Creates the tables, and fills them from each file."""
+    nothing = _native.TextLog.empty().finish(None)
+    tables = {"samples": _native.no_samples(), "sockets": nothing.sockets, "dumps": nothing.dumps}
+    _run_with(db, TABLES.read_text(), tables | {"facts": nothing.facts})
+    texts, next_socket = [], 1
+    for source in sources:
+        try:
+            log = _native.TextLog(source.path, source.id, next_socket, limits.LINE_BYTES())
+        except OSError as error:
+            texts.append(TextSource(source, None, warnings=[f"{source.name} cannot be read: {error}."]))
+            continue
+        summary = _load(db, source, log, options, progress)
+        next_socket += len(summary.sockets)
+        texts.append(_describe(source, summary))
+    return texts
+
+
+def watched_sockets(db: DuckDBPyConnection) -> list[WatchedSocket]:
+    """Each socket's two ends, the shifts of its own window and its peer's, and its MSS."""
+    return db.execute("""
+        SELECT local, local_port, peer, peer_port, last(rcv_wscale ORDER BY socket), last(snd_wscale ORDER BY socket),
+            last(mss ORDER BY socket)
+        FROM private.sockets WHERE local_port IS NOT NULL AND peer_port IS NOT NULL GROUP BY ALL
+    """).fetchall()
+
+
+def _load(
+    db: DuckDBPyConnection, source: Source, log: _native.TextLog, options: Options, progress: Progress
+) -> _native.TextSummary:
+    size = max(source.path.stat().st_size, 1)
+    for samples, bytes_read in _batches(log):
+        _run_with(db, "INSERT INTO private.sample_rows BY NAME FROM new_samples", {"samples": samples})
+        progress(f"Reading {source.name}", bytes_read / size)
+    summary = log.finish(options.interval_s)
+    if summary.samples:
+        inserts = (
+            "INSERT INTO private.sockets BY NAME FROM new_sockets; INSERT INTO private.dumps BY NAME FROM new_dumps"
+        )
+        _run_with(db, inserts, {"sockets": summary.sockets, "dumps": summary.dumps})
+    if len(summary.facts):
+        _run_with(db, "INSERT INTO private.host_facts FROM new_facts", {"facts": summary.facts})
+    return summary
+
+
+def _batches(log: _native.TextLog) -> Iterator[tuple[_native.ArrowTable, int]]:
+    """In a long file, each batch is parsed on another thread while DuckDB writes the one before."""
+    for _ in range(2):
+        if (batch := log.next_samples()) is None:
+            return
+        yield batch
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as parser:
+        coming = parser.submit(log.next_samples)
+        while (batch := coming.result()) is not None:
+            coming = parser.submit(log.next_samples)
+            yield batch
+
+
+def _run_with(db: DuckDBPyConnection, sql: str, tables: dict[str, _native.ArrowTable]) -> None:
+    for name, table in tables.items():
+        db.register(f"new_{name}", table)
+    db.execute(sql)
+    for name in tables:
+        db.unregister(f"new_{name}")
+
+
+def _describe(source: Source, summary: _native.TextSummary) -> TextSource:
+    text = TextSource(source, None, summary.has_packets, skipped=summary.skipped)
+    text.warnings = [f"{source.name}: {warning}." for warning in summary.warnings]
+    if summary.samples:
+        text.kind, text.time_basis, text.resolution_s = "ss", summary.time_basis, summary.resolution_s
+        text.first_stamp_s, text.last_stamp_s = summary.span_s or (None, None)
+        if summary.time_basis == "none" and len(summary.dumps) > 1:
+            text.warnings.append(
+                f"{source.name} has {len(summary.dumps)} dumps without stamps, and its sockets' timers do not show "
+                "the time between them. If you know it, give it with --interval."
+            )
+    elif summary.has_packets:
+        text.kind = "tcpdump-text"
+    elif len(summary.facts):
+        text.kind = "host-facts"
+    elif summary.has_header or "sockets of other protocols" in summary.skipped:
+        text.warnings.append(f"{source.name} is a socket table with no TCP socket in it. Check the filter given to ss.")
+    elif not text.warnings:
+        text.warnings.append(
+            f"{source.name} is not a capture, and has no output of ss, netstat, tcpdump, nstat, sysctl or uname in it."
+        )
+    return text

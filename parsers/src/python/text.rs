@@ -1,0 +1,96 @@
+//! The text reader, as Python sees it.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Mutex;
+
+use pyo3::exceptions::PyRuntimeError;
+use pyo3::prelude::*;
+
+use super::arrow::ArrowTable;
+use crate::text::excerpt;
+use crate::text::log::Log;
+use crate::text::ss::columns::Columns;
+
+/// Half of a DuckDB row group: few enough statements, and about 25 MB.
+const BATCH_ROWS: usize = 61_440;
+
+#[pyclass(frozen)]
+pub struct TextLog(Mutex<Option<Log>>);
+
+#[pyclass(frozen, get_all)]
+pub struct TextSummary {
+    samples: u64,
+    sockets: Py<ArrowTable>,
+    dumps: Py<ArrowTable>,
+    facts: Py<ArrowTable>,
+    time_basis: &'static str,
+    span_s: Option<(f64, f64)>,
+    resolution_s: f64,
+    has_packets: bool,
+    has_header: bool,
+    skipped: BTreeMap<String, u64>,
+    warnings: Vec<String>,
+}
+
+fn finished() -> PyErr {
+    PyRuntimeError::new_err("the text was read to its end already")
+}
+
+#[pymethods]
+impl TextLog {
+    #[new]
+    fn new(path: PathBuf, source: u32, first_socket: u32, max_line_bytes: usize) -> PyResult<Self> {
+        Ok(Self(Mutex::new(Some(Log::open(&path, source, first_socket, max_line_bytes)?))))
+    }
+
+    /// A log with nothing in it, whose summary shows the tables' columns.
+    #[staticmethod]
+    fn empty() -> PyResult<Self> {
+        Ok(Self(Mutex::new(Some(Log::from_bytes(Vec::new())?))))
+    }
+
+    /// The next samples and the bytes read so far, or None at the end.
+    fn next_samples(&self, py: Python) -> PyResult<Option<(ArrowTable, u64)>> {
+        py.detach(|| {
+            let mut guard = self.0.lock().map_err(|_| finished())?;
+            let log = guard.as_mut().ok_or_else(finished)?;
+            Ok(log.next_samples(BATCH_ROWS).map(|batch| (ArrowTable(vec![batch]), log.bytes_read())))
+        })
+    }
+
+    fn finish(&self, py: Python, interval_s: Option<f64>) -> PyResult<TextSummary> {
+        let summary = self.0.lock().map_err(|_| finished())?.take().ok_or_else(finished)?.finish(interval_s);
+        Ok(TextSummary {
+            samples: summary.samples,
+            sockets: Py::new(py, ArrowTable(summary.sockets))?,
+            dumps: Py::new(py, ArrowTable(summary.times.table.finish()))?,
+            facts: Py::new(py, ArrowTable(summary.facts))?,
+            time_basis: summary.times.basis,
+            span_s: summary.times.span_s,
+            resolution_s: summary.times.resolution_s,
+            has_packets: summary.has_packets,
+            has_header: summary.has_header,
+            skipped: summary.skipped,
+            warnings: summary.warnings,
+        })
+    }
+}
+
+/// A table of samples with every column and no rows.
+#[pyfunction]
+fn no_samples() -> ArrowTable {
+    ArrowTable(vec![Columns::default().take()])
+}
+
+#[pyfunction]
+fn text_lines(py: Python, path: PathBuf, first: u32, count: usize, max_line_bytes: usize) -> PyResult<Vec<String>> {
+    Ok(py.detach(|| excerpt::read(&path, first, count, max_line_bytes))?)
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<TextLog>()?;
+    module.add_class::<TextSummary>()?;
+    module.add_function(wrap_pyfunction!(text_lines, module)?)?;
+    module.add_function(wrap_pyfunction!(no_samples, module)?)
+}

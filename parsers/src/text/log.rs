@@ -1,0 +1,169 @@
+//! One pass over a text file, in which each line is a socket's, a stamp, a fact about the host, a packet or none.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::Path;
+
+use arrow_array::RecordBatch;
+
+use super::facts::Facts;
+use super::lines::Lines;
+use super::ss::dumps::Times;
+use super::ss::head;
+use super::ss::record::Record;
+use super::ss::table::{self, SocketTable};
+use super::unread::Unread;
+use super::{markup, stamp, tcpdump};
+use crate::capture::Decompressed;
+
+/// A stamp's line may carry a label, a counter and a host's name, or words of an unknown language. More is prose.
+const MAX_WORDS_BESIDE_STAMP: usize = 6;
+/// Lines that hold a time which is not the time of the next dump.
+const OTHER_TIMES: [&str; 8] =
+    ["Date:", "Sent:", "wrote:", "Last login", "Script started", "Script done", " SMP ", "Active:"];
+
+pub struct Log {
+    source: u32,
+    lines: Lines,
+    line: String,
+    record: Record,
+    table: SocketTable,
+    facts: Facts,
+    unread: Unread,
+    has_packets: bool,
+    has_header: bool,
+}
+
+pub struct Summary {
+    pub samples: u64,
+    pub sockets: Vec<RecordBatch>,
+    pub times: Times,
+    pub facts: Vec<RecordBatch>,
+    pub has_packets: bool,
+    /// It has the header of a socket table, with or without rows.
+    pub has_header: bool,
+    pub skipped: BTreeMap<String, u64>,
+    pub warnings: Vec<String>,
+}
+
+impl Log {
+    /// Sockets are numbered from `first_socket`.
+    pub fn open(path: &Path, source: u32, first_socket: u32, max_line_bytes: usize) -> io::Result<Self> {
+        Ok(Self::new(Lines::open(path, max_line_bytes)?, source, first_socket))
+    }
+
+    pub fn from_bytes(bytes: Vec<u8>) -> io::Result<Self> {
+        Ok(Self::new(Lines::new(Decompressed::new(io::Cursor::new(bytes))?, usize::MAX), 1, 1))
+    }
+
+    fn new(lines: Lines, source: u32, first_socket: u32) -> Self {
+        Self {
+            source,
+            lines,
+            line: String::new(),
+            record: Record::default(),
+            table: SocketTable::new(source, first_socket),
+            facts: Facts::new(source),
+            unread: Unread::default(),
+            has_packets: false,
+            has_header: false,
+        }
+    }
+
+    pub fn bytes_read(&self) -> u64 {
+        self.lines.bytes_read()
+    }
+
+    /// About `rows` more samples, or None at the end of the file.
+    pub fn next_samples(&mut self, rows: usize) -> Option<RecordBatch> {
+        let mut line = std::mem::take(&mut self.line);
+        while self.table.columns.rows() < rows {
+            let Some(number) = self.lines.read(&mut line) else {
+                self.close_record();
+                break;
+            };
+            self.read(&line, number);
+        }
+        self.line = line;
+        (self.table.columns.rows() > 0).then(|| self.table.columns.take())
+    }
+
+    pub fn finish(self, interval_s: Option<f64>) -> Summary {
+        let mut times = self.table.dumps.finish(self.source, interval_s);
+        let mut skipped = BTreeMap::new();
+        let mut warnings: Vec<String> = self.lines.failure.into_iter().collect();
+        if self.table.samples > 0 {
+            warnings.append(&mut times.warnings);
+        }
+        if self.table.other_protocols > 0 {
+            skipped.insert("sockets of other protocols".into(), self.table.other_protocols);
+        }
+        self.unread.report(&mut skipped, &mut warnings);
+        Summary {
+            samples: self.table.samples,
+            sockets: self.table.sockets.finish().finish(),
+            times,
+            facts: self.facts.table.finish(),
+            has_packets: self.has_packets,
+            has_header: self.has_header,
+            skipped,
+            warnings,
+        }
+    }
+
+    fn read(&mut self, line: &str, number: u32) {
+        if self.record.take_details(line, number) {
+            return;
+        }
+        if line.contains(" > ") && tcpdump::is_packet(line) {
+            self.has_packets = true;
+            return self.close_record();
+        }
+        if let Some((prefix_bytes, row)) = head::find(line) {
+            self.close_record();
+            if head::is_header(&line[..prefix_bytes]) {
+                self.read_header(&line[..prefix_bytes], number);
+            }
+            return self.record.open(line, number, prefix_bytes, &row);
+        }
+        if head::is_header(line) {
+            self.close_record();
+            return self.read_header(line, number);
+        }
+        if !self.record.take_wrapped(line, number) {
+            self.close_record();
+            self.read_other(line, number);
+        }
+    }
+
+    fn close_record(&mut self) {
+        if self.record.is_open() {
+            self.table.add(&self.record, &mut self.unread);
+            self.record.close();
+        }
+    }
+
+    fn read_header(&mut self, line: &str, number: u32) {
+        self.has_header = true;
+        self.table.dumps.header(number, stamp::find(line).map(|found| found.stamp));
+    }
+
+    fn read_other(&mut self, line: &str, number: u32) {
+        if self.facts.read(line, number) {
+            return;
+        }
+        if table::resembles_details(line) {
+            self.unread.add(number, table::NO_ROW);
+        } else if head::resembles_row(line) {
+            self.unread.add(number, table::NO_ADDRESSES);
+        } else if let Some(found) = stamp::find(line) {
+            let text = markup::unquote(line).trim_ascii_start();
+            let is_watch = text.starts_with("Every ");
+            let is_alone =
+                found.other_words <= MAX_WORDS_BESIDE_STAMP && !OTHER_TIMES.iter().any(|words| line.contains(words));
+            if is_watch || is_alone {
+                self.table.dumps.stamp_line(number, found.stamp, text.starts_with("Time: "));
+            }
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! The sockets of one source, each with what its samples show about it.
+
+use foldhash::HashMap;
+
+use super::head::Head;
+use super::life::Moment;
+use super::sample::{Count, Real, Sample, Text};
+use crate::row;
+use crate::table::Table;
+
+row! {
+    /// One life of one socket in one source.
+    pub struct Socket {
+        socket: u32,
+        source: u32,
+        first_line: u32,
+        local: String,
+        local_port: Option<u16>,
+        local_service: Option<String>,
+        peer: String,
+        peer_port: Option<u16>,
+        peer_service: Option<String>,
+        first_state: Option<&'static str>,
+        state: Option<&'static str>,
+        process: Option<String>,
+        cgroup: Option<String>,
+        samples: u32,
+        /// The samples in which a byte count had changed.
+        moves: u32,
+        first_dump: u32,
+        last_dump: u32,
+        snd_wscale: Option<i64>,
+        rcv_wscale: Option<i64>,
+        mss: Option<i64>,
+        /// Whether this end sent the first SYN, where its own samples show that.
+        connected: Option<bool>,
+    }
+}
+
+pub struct Sockets {
+    source: u32,
+    first_id: u32,
+    /// The latest socket with these addresses and ports.
+    by_key: HashMap<Vec<u8>, usize>,
+    key: Vec<u8>,
+    all: Vec<(Socket, Moment)>,
+}
+
+pub struct Sighting {
+    pub socket: u32,
+    /// The time since the dump before, if the socket's timers prove it.
+    pub step_ms: Option<i64>,
+}
+
+impl Sockets {
+    pub fn new(source: u32, first_id: u32) -> Self {
+        Self { source, first_id, by_key: HashMap::default(), key: Vec::new(), all: Vec::new() }
+    }
+
+    /// The latest socket with this row's addresses. Call it before `add`.
+    pub fn look_up(&mut self, head: &Head, sample: &Sample) -> Option<usize> {
+        self.key.clear();
+        for endpoint in [&head.local, &head.peer] {
+            self.key.extend(endpoint.address.bytes());
+            self.key.extend(endpoint.port.unwrap_or(0).to_be_bytes());
+            self.key.extend(endpoint.service.filter(|_| endpoint.port.is_none()).unwrap_or("").bytes());
+        }
+        self.key.extend(head.local.device.unwrap_or("").bytes());
+        if head.state == Some("LISTEN") {
+            // With SO_REUSEPORT, several listen on one port.
+            self.key.extend(sample.count(Count::Inode).or(sample.count(Count::Pid)).unwrap_or(0).to_be_bytes());
+        }
+        self.by_key.get(&self.key).copied()
+    }
+
+    pub fn last_dump(&self, index: usize) -> u32 {
+        self.all[index].0.last_dump
+    }
+
+    pub fn add(&mut self, known: Option<usize>, head: &Head, sample: &Sample, line: u32, dump: u32) -> Sighting {
+        let now = Moment::new(head, sample);
+        let index =
+            known.filter(|&index| self.all[index].1.can_precede(&now)).unwrap_or_else(|| self.begin(head, line, dump));
+        let (socket, last) = &mut self.all[index];
+        let step_ms = if socket.last_dump + 1 == dump { last.step_ms(&now) } else { None };
+        socket.moves += u32::from(last.differs_in_bytes(&now));
+        last.advance(now);
+        socket.note(head, sample, dump);
+        Sighting { socket: socket.socket, step_ms }
+    }
+
+    fn begin(&mut self, head: &Head, line: u32, dump: u32) -> usize {
+        let index = self.all.len();
+        let socket = Socket {
+            socket: self.first_id.saturating_add(index as u32),
+            source: self.source,
+            // A connection is named after this line, so sockets that share one must still differ.
+            first_line: self.all.last().map_or(line, |(previous, _)| line.max(previous.first_line + 1)),
+            local: head.local.address.to_string(),
+            local_port: head.local.port,
+            local_service: head.local.service.map(str::to_owned),
+            peer: head.peer.address.to_string(),
+            peer_port: head.peer.port,
+            peer_service: head.peer.service.map(str::to_owned),
+            first_state: head.state,
+            first_dump: dump,
+            last_dump: dump,
+            ..Socket::default()
+        };
+        self.all.push((socket, Moment::default()));
+        self.by_key.insert(self.key.clone(), index);
+        index
+    }
+
+    pub fn finish(self) -> Table<Socket> {
+        let mut table = Table::default();
+        self.all.into_iter().for_each(|(socket, _)| table.push(socket));
+        table
+    }
+}
+
+impl Socket {
+    fn note(&mut self, head: &Head, sample: &Sample, dump: u32) {
+        self.samples += 1;
+        self.last_dump = dump;
+        self.state = head.state;
+        for (kept, column) in [(&mut self.process, Text::Process), (&mut self.cgroup, Text::Cgroup)] {
+            if kept.is_none() {
+                *kept = sample.text(column).map(str::to_owned);
+            }
+        }
+        // An established socket that shows its details and no `wscale` does not scale.
+        let no_scaling = (sample.real(Real::RttMs).is_some() && sample.count(Count::Mss).is_some()).then_some(0);
+        self.snd_wscale = sample.count(Count::SndWscale).or(self.snd_wscale).or(no_scaling);
+        self.rcv_wscale = sample.count(Count::RcvWscale).or(self.rcv_wscale).or(no_scaling);
+        self.mss = sample.count(Count::Mss).or(self.mss);
+        self.connected = self.connected.or_else(|| has_connected(head, sample));
+    }
+}
+
+/// `bytes_acked` counts the SYN only on the side that connected, and `bytes_sent` never does.
+fn has_connected(head: &Head, sample: &Sample) -> Option<bool> {
+    match head.state {
+        Some("SYN-SENT") => return Some(true),
+        Some("SYN-RECV") => return Some(false),
+        Some("ESTAB" | "CLOSE-WAIT") | None if sample.has_counters() => {}
+        _ => return None,
+    }
+    let value = |column| sample.count(column).unwrap_or(0);
+    let Some(acked) = sample.count(Count::BytesAcked) else { return Some(false) };
+    let Some(sent) = sample.count(Count::BytesSent) else {
+        let never_sent = sample.count(Count::DataSegsIn).is_some() && sample.count(Count::DataSegsOut).is_none();
+        return (never_sent && acked == 1).then_some(true);
+    };
+    let in_flight = sample.count(Count::SendQ)? - value(Count::Notsent);
+    match acked + in_flight - (sent - value(Count::BytesRetrans)) {
+        1 => Some(true),
+        0 => Some(false),
+        _ => None,
+    }
+}

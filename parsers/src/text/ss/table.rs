@@ -1,0 +1,108 @@
+//! Turns finished records into samples of sockets in dumps.
+
+use super::columns::{Columns, Origin};
+use super::dumps::Dumps;
+use super::fields::{self, Trouble};
+use super::head::{self, Head, Row};
+use super::netstat;
+use super::record::Record;
+use super::sample::{Count, Sample};
+use super::sockets::Sockets;
+use crate::text::stamp;
+use crate::text::unread::Unread;
+use crate::text::words::Words;
+
+pub const NO_ADDRESSES: &str = "it looks like a socket's row, but its addresses are cut off or in an unknown form";
+pub const NO_ROW: &str = "it has a socket's details without the row that names the socket (with grep, use -B1)";
+const BAD_VALUE: &str = "a field's value is cut off or not as ss prints it, and was left out";
+
+pub struct SocketTable {
+    source: u32,
+    pub columns: Columns,
+    pub sockets: Sockets,
+    pub dumps: Dumps,
+    pub samples: u64,
+    pub other_protocols: u64,
+}
+
+impl SocketTable {
+    pub fn new(source: u32, first_socket: u32) -> Self {
+        let sockets = Sockets::new(source, first_socket);
+        Self { source, columns: Columns::default(), sockets, dumps: Dumps::default(), samples: 0, other_protocols: 0 }
+    }
+
+    pub(in crate::text) fn add(&mut self, record: &Record, unread: &mut Unread) {
+        if !record.is_tcp {
+            self.other_protocols += 1;
+            return;
+        }
+        let mut text = record.text.as_str();
+        // A record holds several rows when a shell or a web form has joined its lines.
+        while !text.is_empty() {
+            let Some(Row::Tcp(head)) = head::parse(text) else { return unread.add(record.line_of(text), NO_ADDRESSES) };
+            let mut sample = Sample::default();
+            if let Some((recv_q, send_q)) = head.queues {
+                sample.set_count(Count::RecvQ, recv_q);
+                sample.set_count(Count::SendQ, send_q);
+            }
+            let rest = read_fields(&head, &mut sample, |tail, cause| unread.add(record.line_of(tail), cause));
+            self.add_sample(&head, &sample, record, record.line_of(text));
+            text = rest;
+        }
+    }
+
+    fn add_sample(&mut self, head: &Head, sample: &Sample, record: &Record, line: u32) {
+        let known = self.sockets.look_up(head, sample);
+        let is_repeat = known.is_some_and(|socket| self.sockets.last_dump(socket) == self.dumps.current());
+        if is_repeat && !(head.state == Some("LISTEN") && self.dumps.is_delimited()) {
+            self.dumps.begin(line);
+        }
+        self.dumps.row(line, || stamp::find(&record.prefix).map(|found| found.stamp));
+        let dump = self.dumps.current();
+        let sighting = self.sockets.add(known, head, sample, line, dump);
+        if let Some(step_ms) = sighting.step_ms {
+            self.dumps.step(step_ms);
+        }
+        let origin = Origin { source: self.source, line, last_line: record.line_of(""), dump, socket: sighting.socket };
+        self.columns.push(&origin, head, sample);
+        self.samples += 1;
+    }
+}
+
+/// Reads up to the next row, if there is one, and returns the text from there.
+fn read_fields<'a>(head: &Head<'a>, sample: &mut Sample<'a>, mut unread: impl FnMut(&str, &'static str)) -> &'a str {
+    if head.from_netstat {
+        netstat::read_tail(head.rest, sample);
+        return "";
+    }
+    let mut words = Words::new(head.rest);
+    let mut next_row = "";
+    while !words.rest().is_empty() {
+        let (tail, extras) = (words.rest(), sample.extra.len());
+        let outcome = fields::read(&mut words, sample);
+        let is_strange = matches!(outcome, Err(Trouble::Foreign)) || sample.extra.len() > extras;
+        if is_strange && matches!(head::parse(tail), Some(Row::Tcp(_))) {
+            sample.extra.truncate(extras);
+            next_row = tail;
+            break;
+        }
+        match outcome {
+            Err(Trouble::Malformed) => unread(tail, BAD_VALUE),
+            Err(Trouble::Repeated) => {
+                unread(tail, NO_ROW);
+                break;
+            }
+            Ok(()) | Err(Trouble::Foreign) => {}
+        }
+    }
+    fields::complete(sample);
+    next_row
+}
+
+/// Whether a line that belongs to no row holds a socket's details.
+pub fn resembles_details(line: &str) -> bool {
+    let mut known = Words::new(line).filter(|word| fields::has_key(word) && fields::is_whole(word));
+    known
+        .next()
+        .is_some_and(|first| first.starts_with("skmem:") || line.trim_ascii() == first || known.next().is_some())
+}
