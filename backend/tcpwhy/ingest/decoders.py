@@ -1,41 +1,77 @@
-"""Chooses how a capture is read: natively, after conversion by editcap, or through pyshark."""
+"""Chooses how a capture is read. Wireshark's tools are imported, and run, only when the native decoder falls short."""
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
-from tcpwhy import _native, limits
+from tcpwhy import _native
 from tcpwhy.ingest.gather import Source
+from tcpwhy.ingest.inputs import capture_input
 from tcpwhy.ingest.request import Decoder, Progress
+from tcpwhy.ingest.sniffing import CAPTURE_MAGICS
+
+# Enough to see what a file is made of, and a second or so for pyshark.
+PROBED_FRAMES = 2000
+# Fewer unknown frames than this are the chatter of some vendor's switch, and get a warning.
+FOREIGN_SHARE = 0.1
 
 
 @dataclass(frozen=True)
 class Decoding:
+    """Without an input, the warnings say why."""
+
     input: _native.CaptureInput | None
     warnings: list[str]
 
 
-def capture_input(
-    source: int, path: Path, file_format: Literal["native", "dissected", "tcpdump-text"]
-) -> _native.CaptureInput:
-    return _native.CaptureInput(
-        source,
-        path,
-        file_format,
-        max_unpacked_bytes=limits.unpacked_bytes(path.stat().st_size),
-        max_tunnel_depth=limits.TUNNEL_DEPTH(),
-        max_line_bytes=limits.LINE_BYTES(),
-    )
+@dataclass(frozen=True)
+class Probe:
+    """A pcap or pcapng file, and what the native decoder found at its start: in all of it, if it found no segment."""
+
+    input: _native.CaptureInput
+    found: _native.CaptureSummary
+
+    @classmethod
+    def of(cls, source: int, path: Path) -> "Probe":
+        native = capture_input(source, path, "native")
+        return cls(native, native.probe(PROBED_FRAMES))
+
+    @property
+    def suffices(self) -> bool:
+        found = self.found
+        return not found.frames or (found.segments > 0 and found.foreign_frames < FOREIGN_SHARE * found.frames)
+
+    def decoding(self, name: str) -> Decoding:
+        return Decoding(self.input, []) if self.found.segments else Decoding(None, without_tcp(name, self.found))
 
 
-def tcpdump_text(source: Source) -> _native.CaptureInput:
-    return capture_input(source.id, source.path, "tcpdump-text")
+def is_native(path: Path) -> bool:
+    return _native.Decompressed(path).read(4) in CAPTURE_MAGICS
 
 
 def choose_decoder(source: Source, decoder: Decoder, scratch: Path, progress: Progress | None) -> Decoding:
-    native = capture_input(source.id, source.path, "native")
     try:
-        found = native.probe(1)
-    except ValueError as error:
-        return Decoding(None, [f"{source.name} {error}."])
-    return Decoding(native, []) if found.segments else Decoding(None, [f"{source.name} holds no TCP."])
+        probe = Probe.of(source.id, source.path) if is_native(source.path) else None
+    except (ValueError, OSError) as error:
+        reason = f"cannot be read: {error}" if isinstance(error, OSError) else error
+        return Decoding(None, [f"{source.name} {reason}."])
+    if probe and (decoder == "native" or (decoder == "auto" and probe.suffices)):
+        return probe.decoding(source.name)
+    if decoder == "native":
+        return Decoding(None, [f"{source.name} is neither pcap nor pcapng, which is all that --decoder native reads."])
+
+    from tcpwhy.ingest.wireshark import decoding
+
+    if decoder == "pyshark":
+        return decoding.through_pyshark(source, scratch, progress)
+    return decoding.with_help(source, probe, scratch, progress)
+
+
+def without_tcp(name: str, found: _native.CaptureSummary) -> list[str]:
+    troubles = [f"{name} {warning}." for warning in found.warnings]
+    if not found.frames:
+        return troubles or [f"{name} holds no packets: the capture stopped at once, or its filter matched nothing."]
+    reasons = ", ".join(f"{reason}: {count:,}" for reason, count in found.skipped.items())
+    if icmp_errors := found.frames - sum(found.skipped.values()):
+        reasons = ", ".join(filter(None, [reasons, f"ICMP errors: {icmp_errors:,}"]))
+    frames = "1 frame" if found.frames == 1 else f"{found.frames:,} frames"
+    return [f"{name} holds no TCP in its {frames} ({reasons}).", *troubles]

@@ -5,26 +5,24 @@ from dataclasses import dataclass
 from enum import IntEnum
 from itertools import combinations
 
-from tcpwhy.ingest.survey import Capture, Crossing
+from tcpwhy.ingest.survey import SURVEYED_SEGMENTS, Capture, Crossing
 
 # The kernel stamps a packet once for all who listen, but one file may have nanoseconds and another microseconds.
 SAME_STAMP_NS = 1000
-# A cut can fall between a segment and its resend, so a few pairs in one capture's overlap have other stamps.
-SAME_STAMP_SHARE = 0.5
-# Files with only one host in common continue each other only across a gap this short.
+# Files with no connection in common continue each other only across a gap this short.
 MAX_ROTATION_GAP_NS = 60 * 10**9
 # Frames from several processors reach a file slightly out of order, so rotated files can overlap by this much.
 MAX_DISORDER_NS = 10**7
+# Two files of a ring can hold one keepalive each, with its answer. More than that is the same traffic seen twice.
+CONVINCING_CROSSINGS = 3
 
 
 class Tie(IntEnum):
     """Why two files belong together, the surest reason first."""
 
     SAME_FRAMES = 0  # overlapping cuts of one capture
-    SAME_LINK = 1  # one follows the other, with the same hosts on the same link
-    SAME_HOSTS = 2
-    SHARED_CONNECTION = 3  # at the same time, each with its own part: a file for each direction or interface
-    ONE_HOST = 4
+    CONTINUES = 1  # one follows the other on the same link
+    SAME_CONNECTION = 2  # each has its own part of it: a file for each direction or interface, or a later capture
 
 
 @dataclass(frozen=True)
@@ -32,22 +30,19 @@ class _Traffic:
     """A capture's routes, as the sets that ties are judged by."""
 
     capture: Capture
-    links: set[tuple[tuple[bytes, bytes], int | None, int]]
-    distances: set[tuple[tuple[bytes, bytes], int | None]]
+    senders: set[tuple[bytes, int | None, int]]
     host_pairs: set[tuple[bytes, bytes]]
-    senders: set[tuple[bytes, int | None]]
+    distances: set[tuple[tuple[bytes, bytes], int | None]]
     connections: set[frozenset[tuple[bytes, int]]]
 
     @classmethod
     def of(cls, capture: Capture) -> "_Traffic":
-        routes = capture.routes
         return cls(
             capture,
-            links={(route.hosts, route.ttl, route.link) for route in routes},
-            distances={(route.hosts, route.ttl) for route in routes},
-            host_pairs={route.hosts for route in routes},
-            senders={(route.sender, route.ttl) for route in routes},
-            connections={route.connection for route in routes},
+            senders={(route.sender, route.ttl, route.link) for route in capture.routes},
+            host_pairs={route.hosts for route in capture.routes},
+            distances={(route.hosts, route.ttl) for route in capture.routes},
+            connections={route.connection for route in capture.routes},
         )
 
 
@@ -60,47 +55,65 @@ def group(captures: Sequence[Capture]) -> list[list[Capture]]:
     ordered = sorted(captures, key=chronological)
     apart: set[frozenset[Capture]] = set()
     joins = []
-    for a, b in combinations(map(_Traffic.of, ordered), 2):
-        if _taken_apart(a, b):
-            apart.add(frozenset([a.capture, b.capture]))
-        elif (tie := _tie(a, b)) is not None:
-            joins.append((tie, abs(_gap_ns(a.capture, b.capture)), a.capture, b.capture))
+    for earlier, later in combinations(map(_Traffic.of, ordered), 2):
+        a, b = earlier.capture, later.capture
+        if _taken_apart(earlier, later):
+            apart.add(frozenset([a, b]))
+        elif (tie := _tie(earlier, later)) is not None:
+            # Two hosts of one LAN that rotate at the same moments differ in nothing but their files' names.
+            joins.append(((tie, _series(a) != _series(b), abs(_gap_ns(a, b))), a, b))
 
     groups = {capture: [capture] for capture in ordered}
-    for _, _, one, other in sorted(joins, key=lambda join: join[:2]):
-        first, second = groups[one], groups[other]
+    for _, a, b in sorted(joins, key=lambda join: join[0]):
+        first, second = groups[a], groups[b]
         if first is not second and not any(frozenset([x, y]) in apart for x in first for y in second):
             first += second
             groups |= dict.fromkeys(second, first)
     return [sorted(members, key=chronological) for capture, members in groups.items() if members[0] is capture]
 
 
-def _taken_apart(a: _Traffic, b: _Traffic) -> bool:
-    """Text is kept apart from binary captures: it has fewer fields, so their frames cannot be told to be the same."""
-    if a.capture.source.form != b.capture.source.form:
+def _taken_apart(earlier: _Traffic, later: _Traffic) -> bool:
+    a, b = earlier.capture, later.capture
+    if a.source.form != b.source.form:
+        return True  # text has fewer fields, so its lines cannot be told to be a capture's frames
+    if earlier.host_pairs & later.host_pairs and not earlier.distances & later.distances:
         return True
-    if crossings := a.capture.crossings.get(b.capture.source.id):
-        return not _same_frames(crossings)
-    return bool(a.host_pairs & b.host_pairs) and not a.distances & b.distances
+    crossings = a.crossings.get(b.source.id)
+    if not crossings or _same_frames(crossings):
+        return False
+    return _gap_ns(a, b) < -MAX_DISORDER_NS or _more_than_resends(crossings, min(a.segments, b.segments))
+
+
+def _unambiguous(crossings: Sequence[Crossing]) -> list[Crossing]:
+    return [crossing for crossing in crossings if not crossing.resent]
 
 
 def _same_frames(crossings: Sequence[Crossing]) -> bool:
-    same = sum(abs(c.lag_ns) < SAME_STAMP_NS and c.here.ttl == c.there.ttl for c in crossings)
-    return same > SAME_STAMP_SHARE * len(crossings)
+    """By a majority, as a cut can fall between a segment and its resend."""
+    judged = _unambiguous(crossings) or crossings
+    return 2 * sum(abs(crossing.lag_ns) < SAME_STAMP_NS for crossing in judged) > len(judged)
+
+
+def _more_than_resends(crossings: Sequence[Crossing], segments: int) -> bool:
+    """Whether files that follow each other on their own clocks are in truth two places with different clocks."""
+    sure = _unambiguous(crossings)
+    directions = {crossing.here[:4] for crossing in sure}
+    two_way = len(directions) > len({crossing.here.connection for crossing in sure})
+    return len(sure) >= CONVINCING_CROSSINGS and (two_way or 2 * len(sure) > min(segments, SURVEYED_SEGMENTS))
+
+
+def _tie(earlier: _Traffic, later: _Traffic) -> Tie | None:
+    a, b = earlier.capture, later.capture
+    if _same_frames(a.crossings.get(b.source.id, [])):
+        return Tie.SAME_FRAMES
+    if -MAX_DISORDER_NS <= _gap_ns(a, b) < MAX_ROTATION_GAP_NS and earlier.senders & later.senders:
+        return Tie.CONTINUES
+    return Tie.SAME_CONNECTION if earlier.connections & later.connections else None
 
 
 def _gap_ns(earlier: Capture, later: Capture) -> int:
     return later.span_ns[0] - earlier.span_ns[1] if earlier.span_ns and later.span_ns else 0
 
 
-def _tie(a: _Traffic, b: _Traffic) -> Tie | None:
-    gap_ns = _gap_ns(a.capture, b.capture)
-    if a.capture.crossings.get(b.capture.source.id):
-        return Tie.SAME_FRAMES
-    if gap_ns < -MAX_DISORDER_NS:
-        return Tie.SHARED_CONNECTION if a.connections & b.connections else None
-    if a.links & b.links:
-        return Tie.SAME_LINK
-    if a.distances & b.distances or (a.connections & b.connections and gap_ns < MAX_ROTATION_GAP_NS):
-        return Tie.SAME_HOSTS
-    return Tie.ONE_HOST if a.senders & b.senders and gap_ns < MAX_ROTATION_GAP_NS else None
+def _series(capture: Capture) -> str:
+    return "".join(character for character in capture.source.name if not character.isdigit())

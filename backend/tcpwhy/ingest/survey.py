@@ -9,6 +9,9 @@ from tcpwhy import _native
 from tcpwhy.ingest.gather import Source
 from tcpwhy.ingest.request import Progress
 
+# The size of a file's sample in the native survey, and so about the most that two files are seen to share.
+SURVEYED_SEGMENTS = 2048
+
 
 class Route(NamedTuple):
     """One direction of a connection, as a capture point saw it."""
@@ -49,6 +52,7 @@ class Capture:
     source: Source
     input: _native.CaptureInput
     span_ns: tuple[int, int] | None
+    segments: int
     routes: list[Route]
     crossings: dict[int, list[Crossing]]
 
@@ -56,7 +60,7 @@ class Capture:
 def survey(inputs: Sequence[tuple[Source, _native.CaptureInput]], progress: Progress | None) -> list[Capture]:
     """Reads each file once. A single file has nothing to be compared with, and is not read."""
     if len(inputs) == 1:
-        return [Capture(*inputs[0], span_ns=None, routes=[], crossings={})]
+        return [Capture(*inputs[0], span_ns=None, segments=0, routes=[], crossings={})]
     comparison = _native.Survey()
     crossings: dict[int, dict[int, list[Crossing]]] = {source.id: defaultdict(list) for source, _ in inputs}
     captures = []
@@ -73,6 +77,13 @@ def survey(inputs: Sequence[tuple[Source, _native.CaptureInput]], progress: Prog
             crossings[other][source.id].append(crossing.reversed())
         timed_input = capture_input.starting_at(summary.span_ns and summary.span_ns[0])
         captures.append(
-            Capture(source, timed_input, summary.span_ns, [Route(*r) for r in routes], crossings[source.id])
+            Capture(
+                source,
+                timed_input,
+                summary.span_ns,
+                summary.segments,
+                [Route(*r) for r in routes],
+                crossings[source.id],
+            )
         )
     return captures

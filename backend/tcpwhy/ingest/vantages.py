@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Literal
 
 from tcpwhy import _native
-from tcpwhy.ingest.decoders import choose_decoder, tcpdump_text
+from tcpwhy.ingest.decoders import choose_decoder
 from tcpwhy.ingest.gather import Source
 from tcpwhy.ingest.grouping import chronological, group
+from tcpwhy.ingest.inputs import capture_input
 from tcpwhy.ingest.offsets import Offset, estimate
 from tcpwhy.ingest.request import Options, Pins, Progress
 from tcpwhy.ingest.survey import Capture, survey
@@ -49,7 +50,7 @@ def plan_vantages(
     progress: Progress | None = None,
 ) -> Plan:
     warnings: list[str] = []
-    inputs = [(source, tcpdump_text(source)) for source in tcpdump_texts]
+    inputs = [(source, capture_input(source.id, source.path, "tcpdump-text")) for source in tcpdump_texts]
     for source in captures:
         decoding = choose_decoder(source, options.decoder, scratch, progress)
         warnings += decoding.warnings

@@ -3,9 +3,11 @@
 
 mod compression;
 pub mod container;
+pub mod cut;
 pub mod decode;
 mod dissected;
 pub mod native;
+mod rebuild;
 pub mod survey;
 mod vantage;
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::container::Frames;
-use super::decode::{Decoder, Part, Skip};
+use super::decode::{Decoder, Skip};
 use super::{Decompressed, Error, Input, Limits, decompressed};
 use crate::segment::{Place, ReadSummary, Reader, Record};
 
@@ -39,11 +39,6 @@ impl NativeReader {
         })
     }
 
-    /// The frames that made up the last record.
-    pub fn parts(&self) -> &[Part] {
-        self.decoder.parts()
-    }
-
     /// Frames so far in which Wireshark's dissectors may find TCP.
     pub fn foreign_frames(&self) -> u64 {
         self.skipped.iter().filter(|(skip, _)| skip.is_foreign()).map(|(_, count)| count).sum()
@@ -74,7 +69,8 @@ impl NativeReader {
         }
         if self.unstamped_frames > 0 {
             let count = self.unstamped_frames;
-            warnings.push(format!("has no stamp on {count} of {frames} frames. Each took the time of the one before"));
+            warnings
+                .push(format!("has {count} of {frames} frames with no possible stamp. Each took the one before it"));
         }
         if let dropped @ 1.. = self.frames.dropped_packets() {
             warnings.push(format!("lacks packets: the capturing host could not keep up, and dropped {dropped}"));

@@ -11,6 +11,7 @@ use foldhash::quality::FixedState;
 
 use super::{Error, Input, open};
 use crate::segment::{ACK, Endpoint, FIN, RST, ReadSummary, Record, SYN, Segment};
+use crate::seq::Seq;
 
 /// Plenty to find the quickest crossing in each direction.
 const SAMPLED_SEGMENTS: usize = 2048;
@@ -38,6 +39,26 @@ pub struct Sighting {
     pub route: Route,
     pub stamp_ns: i64,
     pub resent: bool,
+    marks: Marks,
+}
+
+/// What tells a segment from its resend, and one duplicate ACK from the next. A snaplen or text may lack any of it.
+#[derive(Clone, Copy, Debug)]
+struct Marks {
+    tsval: Option<u32>,
+    ip_id: Option<u16>,
+    sack_end: Option<Seq>,
+}
+
+impl Marks {
+    /// Some firewalls rewrite the IP identification, so it counts only where there is no timestamp.
+    fn agree(self, other: Marks) -> bool {
+        fn same<T: PartialEq>(a: Option<T>, b: Option<T>) -> Option<bool> {
+            Some(a? == b?)
+        }
+        same(self.tsval, other.tsval).or(same(self.ip_id, other.ip_id)).unwrap_or(true)
+            && same(self.sack_end, other.sack_end).unwrap_or(true)
+    }
 }
 
 /// What one file holds, and shares with the files before it.
@@ -71,7 +92,9 @@ impl Survey {
             }
         }
         let pairs = seen_before.iter().flat_map(|(key, here)| self.samples[key].iter().map(|there| (*there, *here)));
-        let shared = pairs.filter(|(there, here)| there.route.may_become(&here.route)).collect();
+        let shared = pairs
+            .filter(|(there, here)| there.route.may_become(&here.route) && there.marks.agree(here.marks))
+            .collect();
         for (key, sighting) in sample.into_sightings() {
             self.samples.entry(key).or_default().push(sighting);
         }
@@ -79,7 +102,7 @@ impl Survey {
     }
 }
 
-/// What stays the same along the route. The length does not: offload splits and merges segments, and the first piece
+/// What stays the same along the path. The length does not: offload splits and merges segments, and the first piece
 /// keeps the sequence number. Options are left out because a snaplen may cut them at one end only.
 fn identity(segment: &Segment) -> u64 {
     let ack = if segment.has(ACK) { segment.ack.0 } else { 0 };
@@ -105,7 +128,12 @@ impl Route {
 impl Sighting {
     fn of(segment: &Segment) -> Self {
         let route = Route { from: segment.from, to: segment.to, ttl: segment.ttl, link: segment.link };
-        Self { source: segment.place.source, route, stamp_ns: segment.place.stamp_ns, resent: false }
+        let marks = Marks {
+            tsval: segment.options.timestamps.map(|(tsval, _)| tsval),
+            ip_id: segment.ip_id,
+            sack_end: segment.options.sacks().first().map(|&(_, end)| end),
+        };
+        Self { source: segment.place.source, route, stamp_ns: segment.place.stamp_ns, resent: false, marks }
     }
 
     fn seen_again(&mut self, again: &Sighting) {

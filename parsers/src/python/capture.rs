@@ -1,13 +1,15 @@
 //! Captures, as Python plans with them: what a file holds, and what several share.
 
-use std::collections::BTreeMap;
-use std::io::Read;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::io::{BufWriter, Read};
 use std::path::PathBuf;
 use std::sync::Mutex;
 
 use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
 
+use crate::capture::cut::{self, FrameId};
 use crate::capture::native::NativeReader;
 use crate::capture::survey::{self, Route, Sighting};
 use crate::capture::{self, Format, Input, Limits};
@@ -17,12 +19,16 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<CaptureInput>()?;
     module.add_class::<CaptureSummary>()?;
     module.add_class::<Decompressed>()?;
+    module.add_function(wrap_pyfunction!(cut_frames, module)?)?;
     module.add_class::<Survey>()
 }
 
 impl From<capture::Error> for PyErr {
     fn from(error: capture::Error) -> Self {
-        PyValueError::new_err(error.to_string())
+        match error {
+            capture::Error::Io(error) => error.into(),
+            _ => PyValueError::new_err(error.to_string()),
+        }
     }
 }
 
@@ -62,11 +68,11 @@ impl CaptureInput {
         Self(Input { first_stamp_ns, ..self.0.clone() })
     }
 
-    /// Reads until it has seen that many segments, or to the end.
-    fn probe(&self, py: Python, segments: usize) -> PyResult<CaptureSummary> {
+    /// Reads up to the first segment at or after that frame.
+    fn probe(&self, py: Python, frames: u32) -> PyResult<CaptureSummary> {
         let read = |reader: &mut dyn Reader| {
-            let records = std::iter::from_fn(|| reader.next_record());
-            records.filter(|record| matches!(record, Record::Segment(_))).take(segments).for_each(drop);
+            let mut records = std::iter::from_fn(|| reader.next_record());
+            records.find(|record| matches!(record, Record::Segment(segment) if segment.place.frame >= frames));
         };
         py.detach(|| {
             if self.0.format != Format::Native {
@@ -79,6 +85,21 @@ impl CaptureInput {
             Ok(CaptureSummary { foreign_frames: reader.foreign_frames(), ..reader.finish().into() })
         })
     }
+}
+
+/// Returns the frames written, and the sources in which the native decoder did not understand a wanted frame.
+#[pyfunction]
+#[pyo3(signature = (inputs, frames, target, *, payload))]
+fn cut_frames(
+    py: Python,
+    inputs: Vec<CaptureInput>,
+    frames: Vec<FrameId>,
+    target: PathBuf,
+    payload: bool,
+) -> PyResult<(Vec<FrameId>, BTreeSet<u32>)> {
+    let inputs: Vec<Input> = inputs.into_iter().map(|input| input.0).collect();
+    let cut = py.detach(|| cut::cut(&inputs, &frames, BufWriter::new(File::create(target)?), payload))?;
+    Ok((cut.frames, cut.foreign_sources))
 }
 
 #[pyclass(frozen, get_all)]

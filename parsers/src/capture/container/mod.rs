@@ -3,6 +3,7 @@
 mod buffer;
 mod pcap;
 mod pcapng;
+pub mod writer;
 
 use std::io;
 use std::ops::Range;
@@ -16,7 +17,7 @@ pub const NO_PACKET: u16 = u16::MAX;
 /// What a container says about a frame.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Envelope {
-    /// None in a simple packet block, which has no stamp.
+    /// None in a simple packet block, which has no stamp, and where the stamp is impossible.
     pub stamp_ns: Option<i64>,
     pub link_type: u16,
     /// The interface and the direction, where the file tells them.

@@ -4,13 +4,14 @@ use pcap_parser::{Block, InterfaceDescriptionBlock, OptionCode, PcapNGOption, pa
 
 use super::{Buffer, ByteOrder, Envelope, Located, NO_PACKET, Stop};
 
-pub const MAGIC: &[u8] = &[0x0a, 0x0d, 0x0d, 0x0a];
-const BYTE_ORDER_MAGIC: u32 = 0x1a2b_3c4d;
+pub const SECTION_HEADER: u32 = 0x0a0d_0d0a;
+pub const MAGIC: &[u8] = &SECTION_HEADER.to_be_bytes();
+pub const BYTE_ORDER_MAGIC: u32 = 0x1a2b_3c4d;
 
 const OBSOLETE_PACKET: u32 = 2;
 const SIMPLE_PACKET: u32 = 3;
-const ENHANCED_PACKET: u32 = 6;
-const INTERFACE_DESCRIPTION: u32 = 1;
+pub const ENHANCED_PACKET: u32 = 6;
+pub const INTERFACE_DESCRIPTION: u32 = 1;
 const INTERFACE_STATISTICS: u32 = 5;
 /// Journal entries, Sysdig events and custom blocks, which take a frame number in Wireshark.
 const NUMBERED_BLOCKS: [u32; 6] = [9, 0x204, 0x216, 0x221, 0xbad, 0x4000_0bad];
@@ -151,17 +152,11 @@ impl Pcapng {
             return damaged("a packet is longer than its block");
         }
         let interface = self.interface(id)?;
-        let Some(stamp_ns) = interface.stamp_ns(u64::from(high) << 32 | u64::from(low)) else {
-            return damaged("the next one has an impossible stamp");
-        };
+        let stamp_ns = interface.stamp_ns(u64::from(high) << 32 | u64::from(low));
         let data = PACKET_HEADER_BYTES..PACKET_HEADER_BYTES + kept_bytes as usize;
         let direction = self.direction(&block[data.end.next_multiple_of(4)..block.len() - 4]).unwrap_or(0);
-        let envelope = Envelope {
-            stamp_ns: Some(stamp_ns),
-            link_type: interface.link_type,
-            interface: id << 2 | direction,
-            wire_bytes,
-        };
+        let envelope =
+            Envelope { stamp_ns, link_type: interface.link_type, interface: id << 2 | direction, wire_bytes };
         Ok((envelope, data))
     }
 

@@ -87,11 +87,11 @@ impl Decoder {
         let mut cursor = Cursor::new(frame.bytes, frame.envelope.wire_bytes as usize);
         let mut context = Context { place, max_tunnel_depth: self.max_tunnel_depth, ..Context::default() };
         context.seen_at(frame.envelope.interface.into());
-        let layer = link::first_layer(frame.envelope.link_type, &mut cursor, &mut context)?;
-        let found = walk(layer, &mut cursor, &mut context)?;
+        let layer = link::first_layer(frame.envelope.link_type, &mut cursor, &mut context);
+        let found = layer.and_then(|layer| walk(layer, &mut cursor, &mut context));
         self.parts.clear();
         self.parts.push(Part { frame: place.frame, header_bytes: cursor.position() });
-        found.or_else(|fragment| self.reassemble(fragment, cursor, context))
+        found?.or_else(|fragment| self.reassemble(fragment, cursor, context))
     }
 
     /// As in Wireshark, the frame that completes a packet stands for it.
@@ -99,12 +99,12 @@ impl Decoder {
     fn reassemble(&mut self, fragment: Fragment, cursor: Cursor, mut context: Context) -> Result<Record, Skip> {
         let packet = self.reassembly.add(&fragment, &cursor, &context, &self.parts).ok_or(Skip::Fragment)?;
         let mut cursor = Cursor::new(packet.head(), packet.length());
-        let found = walk(Layer::Protocol(fragment.protocol), &mut cursor, &mut context)?;
+        let found = walk(Layer::Protocol(fragment.protocol), &mut cursor, &mut context);
         self.parts = packet.parts(cursor.position());
-        found.or_else(|fragment| self.reassemble(fragment, cursor, context))
+        found?.or_else(|fragment| self.reassemble(fragment, cursor, context))
     }
 
-    /// The frames that made up the last record.
+    /// The frames that made up the last packet.
     pub fn parts(&self) -> &[Part] {
         &self.parts
     }
