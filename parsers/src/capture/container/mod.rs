@@ -163,4 +163,12 @@ impl ByteOrder {
             Self::Big => u64::from_be_bytes(field),
         })
     }
+
+    /// Two 16-bit fields that were read as one word, in file order.
+    fn halves(self, word: u32) -> (u32, u32) {
+        match self {
+            Self::Little => (word & 0xffff, word >> 16),
+            Self::Big => (word >> 16, word & 0xffff),
+        }
+    }
 }

@@ -8,6 +8,8 @@ const NANOSECOND_MAGIC: u32 = 0xa1b2_3c4d;
 /// Kuznetzov's format, whose records add an interface, a protocol and a packet type.
 const MODIFIED_MAGIC: u32 = 0xa1b2_cd34;
 
+const MAJOR_VERSION: u32 = 2;
+
 const FILE_HEADER_BYTES: usize = 24;
 const RECORD_HEADER_BYTES: usize = 16;
 const MODIFIED_RECORD_HEADER_BYTES: usize = 24;
@@ -24,6 +26,7 @@ pub struct Pcap {
 
 impl Pcap {
     /// None when the file is not a pcap.
+    #[inline]
     pub fn read_header(buffer: &mut Buffer) -> Result<Option<Self>, Stop> {
         for order in [ByteOrder::Little, ByteOrder::Big] {
             let (ns_per_tick, record_header_bytes) = match order.u32(buffer.peek(4)?, 0) {
@@ -32,6 +35,9 @@ impl Pcap {
                 MODIFIED_MAGIC => (1000, MODIFIED_RECORD_HEADER_BYTES),
                 _ => continue,
             };
+            if order.halves(order.u32(buffer.peek(8)?, 4)).0 != MAJOR_VERSION {
+                return Ok(None);
+            }
             let header = buffer.take(FILE_HEADER_BYTES)?;
             // The field's upper half describes the frame check sequence.
             let link_type = order.u32(buffer.taken(header), 20) as u16;
@@ -41,7 +47,11 @@ impl Pcap {
     }
 
     #[inline]
-    pub fn next_frame(&self, buffer: &mut Buffer) -> Result<Located, Stop> {
+    pub fn next_frame(&mut self, buffer: &mut Buffer) -> Result<Located, Stop> {
+        // Files joined with `cat` have file headers between records.
+        while let Some(next_file) = Self::read_header(buffer)? {
+            *self = next_file;
+        }
         let header = buffer.peek(self.record_header_bytes)?;
         let [seconds, ticks, kept_bytes, wire_bytes] = [0, 4, 8, 12].map(|at| self.order.u32(header, at));
         let fraction_ns = i64::from(ticks) * self.ns_per_tick;

@@ -199,13 +199,3 @@ impl Interface {
         (0..i128::from(NS_PER_S) << 32).contains(&ns).then_some(ns as i64)
     }
 }
-
-impl ByteOrder {
-    /// Two 16-bit fields that were read as one word, in file order.
-    fn halves(self, word: u32) -> (u32, u32) {
-        match self {
-            Self::Little => (word & 0xffff, word >> 16),
-            Self::Big => (word >> 16, word & 0xffff),
-        }
-    }
-}

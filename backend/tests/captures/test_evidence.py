@@ -1,0 +1,166 @@
+import gzip
+import shutil
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from captures import containers as c
+from captures.outcome import STORY, clean, frames_of, outcome, write
+from captures.wrappers import ETHERNET, FOREIGN, NATIVE, RAW, fragmented, vxlan, wrapped
+from tcpwhy.ingest.pipeline import analyze
+
+from fixtures.scenarios import HANDSHAKE, REPLAYS, Story, frames
+from fixtures.scenarios.frames import Frame, ethernet
+from tcpwhy.errors import UserError
+from tcpwhy.ingest.evidence import packets
+from tcpwhy.ingest.evidence.cuts import cut, export
+from tcpwhy.ingest.evidence.originals import Originals
+from tcpwhy.ingest.evidence.packets import apply_filter, dissect
+from tcpwhy.ingest.request import Pins
+from tcpwhy.ingest.wireshark.tools import WiresharkMissingError
+
+SECRET = b"\xa5" * 8
+PACKETS = [Frame(p.time_ns, p.data[:-1000] + SECRET * 125) if len(p.data) > 1000 else p for p in STORY.ip_packets()]
+FRAMES = [Frame(p.time_ns, ethernet(p.data)) for p in PACKETS]
+NOISE = [Frame(FRAMES[0].time_ns, ethernet(bytes(28), 0x0806))] * 100
+
+
+def stored(folder, files):
+    """The originals, and the frames that the analysis has as packets."""
+    inputs = write(folder, files)
+    with analyze(inputs, keep_packets=True) as analysis:
+        ids = analysis.db.execute("SELECT source, frame FROM private.packets ORDER BY stamp_ns").fetchall()
+        return Originals(inputs, analysis.pins, folder / "cache"), ids
+
+
+@pytest.fixture
+def noisy(tmp_path):
+    """The story as frames 101 and up."""
+    originals = Originals(write(tmp_path, {"x": c.pcap(NOISE + FRAMES)}), Pins(), tmp_path / "cache")
+    return originals, [(1, 101 + index) for index in range(len(FRAMES))]
+
+
+def labels(fields):
+    return [label for field in fields for label in [field.label, *labels(field.children)]]
+
+
+FILES = {
+    "comments": {"x": c.section(options=c.option(1, SECRET)) + c.pcapng(FRAMES, options=c.option(1, SECRET))},
+    "a ring": {"b": gzip.compress(c.pcap(FRAMES[9:])), "a": c.pcap(NOISE + FRAMES[:9])},
+    "a tunnel": {"x": wrapped(PACKETS, *NATIVE["vxlan in gre"])},
+    "fragments": {"x": wrapped(fragmented(PACKETS, 24, reversed), RAW, bytes)},
+    "a tunnel's fragments": {
+        "x": wrapped(fragmented([Frame(p.time_ns, vxlan(p.data)[14:]) for p in PACKETS], 600), ETHERNET, ethernet)
+    },
+    "a link type for pyshark": {"x": wrapped(PACKETS, *FOREIGN["802.11"])},
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_an_export_tells_the_same_story_with_or_without_payload(name, tmp_path):
+    originals, ids = stored(tmp_path, FILES[name])
+    whole, headers = (export(originals, ids, payload=payload).read_bytes() for payload in (True, False))
+    assert SECRET in whole
+    assert SECRET[:2] not in headers
+    assert outcome(whole).essence == outcome(headers).essence == clean()
+
+
+def test_without_payload_a_frame_ends_exactly_with_its_tcp_header(noisy, tmp_path):
+    exported = c.converted(export(*noisy, payload=False).read_bytes(), "pcap", tmp_path)
+    assert frames_of(exported) == frames_of(wrapped(STORY.ip_packets(), ETHERNET, ethernet))
+
+
+def test_a_foreign_container_is_exported_with_its_payload(tmp_path):
+    originals, ids = stored(tmp_path, {"x": c.converted(c.pcap(FRAMES), "snoop", tmp_path)})
+    assert frames_of(c.converted(export(originals, ids, payload=True).read_bytes(), "pcap", tmp_path)) == FRAMES
+
+
+def test_tcpdump_text_is_exported_as_headers(tmp_path):
+    command = ["tcpdump", "-n", "-tt", "-v", "-S", "-r", "-"]
+    text = subprocess.run(command, input=STORY.pcap(REPLAYS["ipv6"]), capture_output=True, check=True).stdout
+    exported = export(*stored(tmp_path, {"x.txt": text}), payload=True)
+    assert outcome(exported.read_bytes()).essence == clean(REPLAYS["ipv6"])
+
+
+def test_a_cut_is_made_once_and_again_when_the_cache_is_gone(noisy):
+    originals, ids = noisy
+    with ThreadPoolExecutor(4) as pool:
+        cuts = list(pool.map(lambda _: cut(originals, ids, payload=True), range(4)))
+    assert [each.frames for each in cuts] == [ids] * 4
+    inode = cuts[0].path.stat().st_ino
+    assert cut(originals, ids, payload=True).path.stat().st_ino == inode
+    shutil.rmtree(originals.cache)
+    assert cut(originals, ids, payload=True).frames == ids
+
+
+@pytest.mark.parametrize(("frame", "message"), [((1, 999), "x has no packet 999"), ((7, 1), "no source 7")])
+def test_a_frame_that_is_not_there_is_named(noisy, frame, message):
+    with pytest.raises(UserError, match=message):
+        export(noisy[0], [frame], payload=True)
+
+
+def test_a_dissection_is_a_tree_with_the_original_frame_numbers(noisy):
+    first_ack = next(index for index, frame in enumerate(FRAMES) if index > 2 and len(frame.data) < 1000)
+    tree = dissect(*noisy, (1, 101 + first_ack))
+    assert [field.name for field in tree] == ["frame", "eth", "ip", "tcp"]
+    assert tree[0].label.startswith(f"Frame {101 + first_ack}: ")
+    assert f"Frame Number: {101 + first_ack}" in labels(tree)
+    assert "This is an ACK to the segment in frame: 105" in labels(tree)
+    assert "Window size scaling factor: 128" in labels(tree)
+    flags = next(field for field in tree[3].children if field.name == "tcp.flags")
+    assert "tcp.flags.syn" in [field.name for field in flags.children]
+
+
+def test_a_dissection_goes_up_to_the_application_unless_payload_is_withheld(tmp_path):
+    request = b"GET /<b>private HTTP/1.1\r\nHost: example.org\r\n\r\n"
+    header = frames.tcp(("192.0.2.1", 40000), ("192.0.2.2", 80), flags="P.", seq=1, ack=1)
+    capture = c.pcap([Frame(10**18, ethernet(frames.ip("192.0.2.1", "192.0.2.2", header + request)))])
+    originals, ids = Originals(write(tmp_path, {"x": capture}), Pins(), tmp_path / "cache"), [(1, 1)]
+    assert "Request URI: /<b>private" in labels(dissect(originals, ids, ids[0]))
+    assert "private" not in " ".join(labels(dissect(originals, ids, ids[0], payload=False)))
+    assert apply_filter(originals, ids, 'frame contains "private"').frames == ids
+    assert apply_filter(originals, ids, 'frame contains "private"', payload=False).frames == []
+
+
+def test_a_late_frame_is_dissected_with_the_handshake_in_mind(tmp_path):
+    story = Story(HANDSHAKE + "+0 > . (3000000) acked over 3")
+    originals = Originals(write(tmp_path, {"x": story.pcap()}), Pins(), tmp_path / "cache")
+    tree = labels(dissect(originals, [(1, number) for number in range(1, 4501)], (1, 4400)))
+    assert "Frame Number: 4400" in tree
+    assert "Window size scaling factor: 128" in tree
+
+
+def test_a_filter_speaks_of_the_original_frames(noisy):
+    assert apply_filter(*noisy, "tcp.flags.syn == 1 || frame.number in {110, 3}").frames == [
+        (1, 101),
+        (1, 102),
+        (1, 110),
+    ]
+
+
+def test_a_filter_says_when_it_did_not_see_every_frame(noisy, monkeypatch):
+    monkeypatch.setattr(packets, "MAX_FILTERED_FRAMES", 5)
+    assert apply_filter(*noisy, "tcp") == packets.Matches(noisy[1][:5], searched=5, truncated=True)
+
+
+@pytest.mark.parametrize(
+    ("display_filter", "message"),
+    [
+        ("tcp.nonsense > 1", "does not accept.*tcp.nonsense"),
+        ("tcp.stream == 4", "only this connection"),
+        ("\0", "text"),
+    ],
+)
+def test_a_bad_filter_gets_the_reason(noisy, display_filter, message):
+    with pytest.raises(UserError, match=message):
+        apply_filter(*noisy, display_filter)
+
+
+def test_without_tshark_only_the_export_works(noisy, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr("tcpwhy.ingest.wireshark.tools.MACOS_PROGRAMS", str(tmp_path))
+    assert export(*noisy, payload=False).stat().st_size > 0
+    with pytest.raises(WiresharkMissingError, match="apt install tshark"):
+        dissect(*noisy, (1, 101))
+    with pytest.raises(WiresharkMissingError):
+        apply_filter(*noisy, "tcp")

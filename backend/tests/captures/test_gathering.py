@@ -1,0 +1,166 @@
+import gzip
+import io
+import os
+import tarfile
+import threading
+import zipfile
+
+import pytest
+from captures import containers as c
+from captures.outcome import STORY, clean, frames_of, outcome, outcome_of, write
+
+from tcpwhy.errors import UserError
+from tcpwhy.ingest.gather import gather
+from tcpwhy.ingest.request import InputFile, Pins
+
+PCAP = STORY.pcap()
+FRAMES = frames_of(PCAP)
+RING = {"ring/a.pcap0": c.pcap(FRAMES[:9]), "ring/a.pcap1.gz": gzip.compress(c.pcap(FRAMES[9:]))}
+
+
+def zipped(members):
+    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in members.items():
+            archive.writestr(name, data)
+    return content.getvalue()
+
+
+def tarred(members, mode="w"):
+    """A member that is text is a symbolic link to it."""
+    with tarfile.open(fileobj=(content := io.BytesIO()), mode=mode) as archive:
+        for name, data in members.items():
+            member = tarfile.TarInfo(name)
+            if isinstance(data, str):
+                member.type, member.linkname = tarfile.SYMTYPE, data
+                archive.addfile(member)
+            else:
+                member.size = len(data)
+                archive.addfile(member, io.BytesIO(data))
+    return content.getvalue()
+
+
+def gathered(folder, files, pins=Pins()):  # noqa: B008
+    (folder / "scratch").mkdir(exist_ok=True)
+    return gather(write(folder, files), pins, folder / "scratch")
+
+
+ARCHIVES = {
+    "zip from a Mac": zipped(RING | {"__MACOSX/ring/._a.pcap0": b"\0\5\x16\7", "ring/.DS_Store": b"\0\0\0\1Bud1"}),
+    "tar": tarred(RING),
+    "tar.gz": tarred(RING, "w:gz"),
+    "tar.xz": tarred(RING, "w:xz"),
+    "tar.zst": c.zstd(tarred(RING)),
+    "tar in zip": zipped({"inner.tgz": tarred(RING, "w:gz")}),
+}
+
+
+@pytest.mark.parametrize("name", ARCHIVES)
+def test_an_archive_is_its_files(name):
+    found = outcome({"bundle": ARCHIVES[name]})
+    assert found.essence == clean()
+    assert list(found.sources) == ["a.pcap0", "a.pcap1.gz"]
+    assert found.report.warnings == []
+
+
+def test_a_folder_is_its_files(tmp_path):
+    (tmp_path / "ring").mkdir()
+    (tmp_path / "ring" / "loop").symlink_to(tmp_path)
+    write(tmp_path, RING)
+    assert outcome_of([InputFile(tmp_path, "case")]).essence == clean()
+
+
+def test_a_pipe_is_read(tmp_path):
+    os.mkfifo(pipe := tmp_path / "63")
+    threading.Thread(target=pipe.write_bytes, args=[PCAP], daemon=True).start()
+    assert outcome_of([InputFile(pipe, "63")]).essence == clean()
+
+
+def test_the_same_content_counts_once():
+    found = outcome({"a.pcap": PCAP, "b.gz": gzip.compress(PCAP), "c.zip": zipped({"d.pcap": PCAP})})
+    assert found.essence == clean()
+    assert found.report.warnings == [
+        "b.gz has the same content as a.pcap, and counts once.",
+        "c.zip/d.pcap has the same content as a.pcap, and counts once.",
+    ]
+
+
+def test_files_that_only_begin_alike_are_both_kept(tmp_path):
+    assert len(gathered(tmp_path, {"a": b"x" * 9000 + b"a", "b": b"x" * 9000 + b"b"}).sources) == 2
+
+
+def test_an_added_file_leaves_the_numbers_of_the_others(tmp_path):
+    files = {"empty": b"", "ring.zip": zipped(RING)}
+    first = gathered(tmp_path, files)
+    second = gathered(tmp_path, files | {"more.txt": b"text"}, first.pins)
+    assert [(s.id, s.name) for s in second.sources] == [(1, "a.pcap0"), (2, "a.pcap1.gz"), (3, "more.txt")]
+
+
+@pytest.mark.parametrize("pack", [zipped, tarred])
+def test_names_never_choose_where_anything_is_written(pack, tmp_path):
+    (work := tmp_path / "deep" / "work").mkdir(parents=True)
+    members = {"../../../up.txt": b"1", f"{tmp_path}/absolute.txt": b"2", "\x1b[2Jclear.txt": b"3"}
+    found = gathered(work, {"x": pack(members)})
+    assert [source.name for source in found.sources] == ["up.txt", "absolute.txt", "\ufffd[2Jclear.txt"]
+    assert {path.name for path in tmp_path.rglob("*") if path.is_file()} == {"x", "1", "2", "3"}
+
+
+def test_a_link_in_an_archive_is_not_followed(tmp_path):
+    (tmp_path / "private.txt").write_text("private")
+    found = gathered(tmp_path, {"x.tar": tarred({"link.txt": str(tmp_path / "private.txt")})})
+    assert (found.sources, found.warnings) == ([], ["x.tar holds no files."])
+
+
+def test_an_archive_that_is_cut_short_gives_what_it_has():
+    whole = c.pcap(FRAMES)
+    found = outcome({"x.tar": tarred({"a.pcap": whole})[: 512 + len(c.pcap(FRAMES[:10])) + 5]})
+    assert len(found.packets) == 10
+    assert found.report.warnings[0].startswith("x.tar is a tar file that is damaged or cut short")
+
+
+def test_a_zip_that_is_cut_short_says_so():
+    with pytest.raises(UserError, match=r"x\.zip is a zip file that is damaged or cut short"):
+        outcome({"x.zip": zipped(RING)[:-40]})
+
+
+def test_a_zip_with_a_password_says_so():
+    content = bytearray(zipped({"a.pcap": PCAP}))
+    content[content.index(b"PK\1\2") + 8] |= 1
+    with pytest.raises(UserError, match=r"x\.zip has a password on a\.pcap"):
+        outcome({"x.zip": bytes(content)})
+
+
+TWO_MB = b"line\n" * 420_000
+
+
+@pytest.mark.parametrize(
+    ("setting", "value", "content"),
+    [
+        ("TCPWHY_MAX_FILES", "1", zipped(RING)),
+        ("TCPWHY_MAX_FILES", "1", tarred(RING)),
+        ("TCPWHY_MAX_ARCHIVE_DEPTH", "1", ARCHIVES["tar in zip"]),
+        ("TCPWHY_MAX_UNPACKED_MB", "1", zipped({"a": TWO_MB})),
+        ("TCPWHY_MAX_UNPACKED_MB", "1", tarred({"a": TWO_MB}, "w:gz")),
+        ("TCPWHY_MAX_UNPACKED_MB", "1", gzip.compress(TWO_MB)),
+        ("TCPWHY_MAX_UNPACKED_MB", "3", zipped({"a": zipped({"b": TWO_MB}), "c": zipped({"d": TWO_MB})})),
+    ],
+    ids=range(7),
+)
+def test_past_a_limit_the_setting_is_named(setting, value, content, tmp_path, monkeypatch):
+    assert gathered(tmp_path, {"x": content}).sources
+    monkeypatch.setenv(setting, value)
+    with pytest.raises(UserError, match=f"^x.* {setting} sets the limit"):
+        gathered(tmp_path, {"x": content})
+
+
+def test_a_small_archive_may_not_unpack_to_a_huge_one(tmp_path):
+    member = tarfile.TarInfo("huge")
+    member.size = 2**30
+    with pytest.raises(UserError, match="more than 256 MB. TCPWHY_MAX_UNPACK_RATIO"):
+        gathered(tmp_path, {"x": gzip.compress(member.tobuf() + bytes(10_000))})
+
+
+def test_a_compressed_capture_is_read_up_to_the_limit(monkeypatch):
+    monkeypatch.setenv("TCPWHY_MAX_UNPACKED_MB", "1")
+    found = outcome(gzip.compress(c.pcap(FRAMES + FRAMES[3:4] * 2000)))
+    assert "unpacks to more than 1 MB" in found.report.warnings[0]
+    assert found.report.totals.tcp_segments < 1200
