@@ -54,7 +54,7 @@ class _Entry:
     def member(self, inner_name: str, path: Path, depth: int) -> "_Entry":
         if not inner_name:
             return replace(self, path=path, depth=depth)
-        inner = PurePosixPath(_printable(inner_name))
+        inner = PurePosixPath(printable_name(inner_name))
         return _Entry(path, inner.name or self.name, f"{self.label}/{inner}", f"{self.key}/{inner}", depth)
 
 
@@ -62,7 +62,7 @@ def gather(files: Sequence[InputFile], pins: Pins, scratch: Path, progress: Prog
     """Files of no use are left out with a warning. Raises UserError past a limit."""
     gatherer = _Gatherer(files, pins, scratch, progress)
     for position, file in enumerate(files):
-        name = _printable(file.name)
+        name = printable_name(file.name)
         gatherer.add(_Entry(file.path, PurePosixPath(name).name or name, name, str(position)))
     return Gathered(gatherer.sources, replace(pins, source_ids=gatherer.ids), gatherer.warnings)
 
@@ -81,7 +81,7 @@ class _Gatherer:
     def add(self, entry: _Entry) -> None:
         try:
             if entry.path.is_dir():
-                self._add_members(entry, _files_in(entry.path), entry.depth)
+                self._add_members(entry, files_in(entry.path), entry.depth)
             else:
                 self._add_file(entry if entry.path.is_file() else self._saved(entry))
         except OSError as error:
@@ -129,7 +129,7 @@ class _Gatherer:
         self._add_members(entry, self._unpacker.unpack(entry.path, kind, entry.label), entry.depth + 1)
 
     def _add_members(self, entry: _Entry, members: list[tuple[str, Path]], depth: int) -> None:
-        wanted = [(name, path) for name, path in members if not _is_clutter(name)]
+        wanted = [(name, path) for name, path in members if not is_clutter(name)]
         if not wanted and not any(warning.startswith(f"{entry.label} ") for warning in self.warnings):
             self.warnings.append(f"{entry.label} holds no files.")
         for name, path in wanted:
@@ -147,13 +147,13 @@ class _Gatherer:
     def _unpacker(self) -> "Unpacker":
         from tcpwhy.ingest.archives import Unpacker  # tarfile and zipfile take 20 ms to import
 
-        folders = [path for file in self._files if file.path.is_dir() for _, path in _files_in(file.path)]
+        folders = [path for file in self._files if file.path.is_dir() for _, path in files_in(file.path)]
         paths = [*folders, *(file.path for file in self._files), *self._scratch.glob("pipe-*")]
         packed_bytes = sum(path.stat().st_size for path in paths if path.is_file())
         return Unpacker(self._scratch / "unpacked", packed_bytes, self.warnings)
 
 
-def _files_in(folder: Path) -> list[tuple[str, Path]]:
+def files_in(folder: Path) -> list[tuple[str, Path]]:
     def refuse(error: OSError) -> None:
         raise OSError(error.errno, f"{error.strerror} ({error.filename})")
 
@@ -166,11 +166,11 @@ def _files_in(folder: Path) -> list[tuple[str, Path]]:
     return sorted((path.relative_to(folder).as_posix(), path) for path in found)
 
 
-def _is_clutter(name: str) -> bool:
+def is_clutter(name: str) -> bool:
     return any(part in CLUTTER or part.startswith("._") for part in name.split("/"))
 
 
-def _printable(name: str) -> str:
+def printable_name(name: str) -> str:
     """A name can hold a terminal's escapes, or bytes that are not UTF-8."""
     return "".join(character if character.isprintable() else "\N{REPLACEMENT CHARACTER}" for character in name)
 

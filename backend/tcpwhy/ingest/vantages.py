@@ -75,7 +75,7 @@ def _align(groups: list[list[Capture]], options: Options, warnings: list[str]) -
     """Each vantage takes its clock from one that has its own, so a chain of capture points needs no common segment."""
     placed: dict[int, Vantage] = {}
     for index, members in enumerate(groups):
-        chosen = [offset for m in members if (offset := options.clock_offsets_s.get(m.source.id)) is not None]
+        chosen = [options.clock_offsets_s[m.source.id] for m in members if m.source.id in options.clock_offsets_s]
         if chosen:
             placed[index] = _vantage(index, members, chosen[0], None, "user")
         if len(set(chosen)) > 1:

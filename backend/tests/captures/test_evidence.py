@@ -14,6 +14,7 @@ from fixtures.scenarios.frames import Frame, ethernet
 from tcpwhy.errors import UserError
 from tcpwhy.ingest.evidence import packets
 from tcpwhy.ingest.evidence.cuts import cut, export
+from tcpwhy.ingest.evidence.lines import original_text
 from tcpwhy.ingest.evidence.originals import Originals
 from tcpwhy.ingest.evidence.packets import apply_filter, dissect
 from tcpwhy.ingest.request import Pins
@@ -164,3 +165,17 @@ def test_without_tshark_only_the_export_works(noisy, tmp_path, monkeypatch):
         dissect(*noisy, (1, 101))
     with pytest.raises(WiresharkMissingError):
         apply_filter(*noisy, "tcp")
+
+
+def test_a_samples_text_comes_back_with_its_keys_masked(tmp_path):
+    lines = ["1700000000", "ESTAB 0 0 192.0.2.1:179 192.0.2.2:40000", "\t cubic md5keys:192.0.2.2/32=hunter2 cwnd:10"]
+    files = {"x.pcap": STORY.pcap(), "ss.gz": gzip.compress(gzip.compress("\r\n".join(lines).encode("utf-16")))}
+    originals = Originals(write(tmp_path, files), Pins(), tmp_path / "cache")
+    socket, details = original_text(originals, 2, line=2, count=2)
+    assert socket == lines[1]
+    assert "hunter2" not in details
+    assert details.startswith("\t cubic md5keys:")
+    with pytest.raises(UserError, match=r"ss\.gz has no line 4"):
+        original_text(originals, 2, line=4)
+    with pytest.raises(UserError, match=r"x\.pcap is a capture"):
+        original_text(originals, 1, line=1)

@@ -155,7 +155,7 @@ def test_past_a_limit_the_setting_is_named(setting, value, content, tmp_path, mo
 def test_a_small_archive_may_not_unpack_to_a_huge_one(tmp_path):
     member = tarfile.TarInfo("huge")
     member.size = 2**30
-    with pytest.raises(UserError, match="more than 256 MB. TCPWHY_MAX_UNPACK_RATIO"):
+    with pytest.raises(UserError, match=r"more than 256 MB\. TCPWHY_MAX_UNPACK_RATIO"):
         gathered(tmp_path, {"x": gzip.compress(member.tobuf() + bytes(10_000))})
 
 

@@ -1,4 +1,5 @@
 import gzip
+import itertools
 import json
 import random
 import subprocess
@@ -77,7 +78,7 @@ def test_a_recording_cut_at_random_is_one_stream(name):
     whole = next((FIXTURES / "recordings" / name).glob("*.pcap")).read_bytes()
     frames, link_type, chance = frames_of(whole), int.from_bytes(whole[20:24], "little"), random.Random(name)
     cuts = [0, *sorted(chance.sample(range(1, len(frames) - 3), 5)), len(frames) - 3, len(frames)]
-    pieces = [c.pcap(frames[start:end], link_type=link_type) for start, end in zip(cuts, cuts[1:], strict=False)]
+    pieces = [c.pcap(frames[start:end], link_type=link_type) for start, end in itertools.pairwise(cuts)]
     chance.shuffle(pieces)
     found, expected = (
         outcome({f"p{i}": piece for i, piece in enumerate(pieces)}),

@@ -93,7 +93,7 @@ def _write_records(tshark: str, path: Path, target: Path, frames: int | None, st
 
 
 def _stamp_ns(fields: Fields) -> int | None:
-    """Wireshark prints epoch seconds, or from version 4.6 an ISO 8601 time."""
+    """Epoch seconds, or an ISO 8601 time in UTC: the form of times in JSON differs among versions of tshark."""
     stamp = re.fullmatch(r"(\d+|[\d-]+T[\d:]+)(?:\.(\d+))?Z?", fields.get("frame_time_epoch", [""])[0])
     if not stamp:
         return None

@@ -35,7 +35,7 @@ def find(program: str) -> str:
 def run(function: Callable[..., T], *args: object, what: str, time_limit_s: int, progress: Progress | None = None) -> T:
     """`function(*args)` in a child process, in an empty folder: paths must be absolute."""
     with tempfile.TemporaryDirectory(prefix="tcpwhy-") as folder:
-        return run_isolated(
+        result: T = run_isolated(
             _without_preferences,
             folder,
             function,
@@ -45,6 +45,7 @@ def run(function: Callable[..., T], *args: object, what: str, time_limit_s: int,
             memory_limit_bytes=limits.WIRESHARK_MEMORY_MB() * MB,
             progress=progress,
         )
+    return result
 
 
 def _without_preferences(folder: str, function: Callable[..., T], args: tuple[object, ...]) -> T:

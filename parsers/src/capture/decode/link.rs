@@ -66,16 +66,19 @@ pub fn first_layer(link_type: u16, cursor: &mut Cursor, context: &mut Context) -
 /// The address family is in the capturing host's byte order, and each system has its own number for IPv6.
 fn loopback(cursor: &mut Cursor) -> Result<Layer, Skip> {
     match cursor.take::<4>()? {
-        [family, 0, 0, 0] | [0, 0, 0, family] if matches!(family, 2 | 10 | 23 | 24 | 26 | 28 | 30) => Ok(Layer::Ip),
+        [family, 0, 0, 0] | [0, 0, 0, family] if matches!(family, 2 | 24 | 28 | 30) => Ok(Layer::Ip),
         _ => Err(Skip::NotTcp),
     }
 }
 
 #[inline]
 fn cooked(device_type: u16, place: u64, address: &[u8], address_bytes: u8, context: &mut Context) -> Result<(), Skip> {
-    const ARPHRD_NETLINK: u16 = 824;
-    if device_type == ARPHRD_NETLINK {
-        return Err(Skip::NotTcp);
+    // On these devices the protocol field is no EtherType.
+    match device_type {
+        770 => return Err(Skip::Tunnel("Frame Relay")),
+        803 => return Err(Skip::Tunnel("802.11")),
+        824 => return Err(Skip::NotTcp), // netlink
+        _ => {}
     }
     context.seen_at(place);
     // The bytes after the address are whatever was in memory.
