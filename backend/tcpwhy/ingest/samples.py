@@ -106,7 +106,7 @@ def _run_with(db: DuckDBPyConnection, sql: str, tables: dict[str, _native.ArrowT
 
 def _describe(source: Source, summary: _native.TextSummary) -> TextSource:
     text = TextSource(source, None, summary.has_packets, skipped=summary.skipped)
-    text.warnings = [f"{source.name}: {warning}." for warning in summary.warnings]
+    text.warnings = [f"{source.name} {warning}." for warning in summary.warnings]
     if summary.samples:
         text.kind, text.time_basis, text.resolution_s = "ss", summary.time_basis, summary.resolution_s
         text.first_stamp_s, text.last_stamp_s = summary.span_s or (None, None)

@@ -61,6 +61,6 @@ pub fn open(input: &Input) -> Result<Box<dyn Reader>, Error> {
     Ok(match input.format {
         Format::Native => Box::new(native::NativeReader::open(input)?),
         Format::Dissected => Box::new(dissected::DissectedReader::open(input)?),
-        Format::TcpdumpText => return Err(Error::Foreign),
+        Format::TcpdumpText => crate::text::tcpdump::open(&input.path, input.source, input.limits.line_bytes)?,
     })
 }

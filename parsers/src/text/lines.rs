@@ -54,7 +54,10 @@ impl Lines {
         }
         let raw = self.raw.strip_suffix(b"\n").unwrap_or(&self.raw);
         if raw.len() > self.max_line_bytes {
-            return self.end(Some(format!("that line is longer than the limit of {} bytes", self.max_line_bytes)));
+            return self.end(Some(format!(
+                "that line is longer than the limit of {} bytes (TCPWHY_MAX_LINE_BYTES)",
+                self.max_line_bytes
+            )));
         }
         markup::clean(raw.strip_suffix(b"\r").unwrap_or(raw), line);
         Some(self.number)
@@ -62,7 +65,7 @@ impl Lines {
 
     fn end(&mut self, cause: Option<String>) -> Option<u32> {
         self.ended = true;
-        self.failure = cause.map(|cause| format!("nothing was read from line {} on, because {cause}", self.number));
+        self.failure = cause.map(|cause| format!("was not read from line {} on, because {cause}", self.number));
         None
     }
 }

@@ -115,7 +115,7 @@ impl Log {
         if self.record.take_details(line, number) {
             return;
         }
-        if line.contains(" > ") && tcpdump::is_packet(line) {
+        if tcpdump::is_packet(line) {
             self.has_packets = true;
             return self.close_record();
         }

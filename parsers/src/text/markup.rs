@@ -69,8 +69,9 @@ pub fn unquote(line: &str) -> &str {
 /// the `-` that grep puts in place of `:` on lines of context.
 pub fn strip_like<'a>(line: &'a str, prefix: &str) -> &'a str {
     let marks = prefix.trim_ascii_end();
-    let Some(rest) = after_same_shape(line, marks) else { return unquote(line) };
     let padding = &prefix[marks.len()..];
+    let ends_alike = |rest: &&str| !marks.ends_with(char::is_alphanumeric) || rest.starts_with([' ', '\t']);
+    let Some(rest) = after_same_shape(line, marks).filter(ends_alike) else { return unquote(line) };
     rest.strip_prefix(padding).unwrap_or(rest)
 }
 

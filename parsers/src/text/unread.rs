@@ -18,7 +18,7 @@ struct Lines {
 }
 
 impl Unread {
-    /// `cause` completes "line 7 was not read: ...".
+    /// `cause` completes "was not read in full at line 7: ...".
     pub fn add(&mut self, line: u32, cause: &'static str) {
         let lines = self.by_cause.entry(cause).or_default();
         if lines.last != line {
@@ -35,9 +35,9 @@ impl Unread {
             *skipped.entry("lines not read".into()).or_default() += lines.count;
             let numbers = lines.first.iter().map(u32::to_string).collect::<Vec<_>>().join(", ");
             warnings.push(match lines.count - lines.first.len() as u64 {
-                0 if lines.count == 1 => format!("line {numbers} was not read in full: {cause}"),
-                0 => format!("lines {numbers} were not read in full: {cause}"),
-                more => format!("lines {numbers} and {more} more were not read in full: {cause}"),
+                0 if lines.count == 1 => format!("was not read in full at line {numbers}: {cause}"),
+                0 => format!("was not read in full at lines {numbers}: {cause}"),
+                more => format!("was not read in full at lines {numbers} and {more} more: {cause}"),
             });
         }
     }

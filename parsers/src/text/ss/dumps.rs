@@ -119,7 +119,7 @@ impl Dumps {
             |at: &usize| times_s[*at].zip(times_s[at - 1]).is_some_and(|(now, before)| now < before - STEP_BACK_S);
         if let Some(at) = (1..times_s.len()).find(steps_back) {
             warnings.push(format!(
-                "the stamps go backwards at line {}, so times around it may be wrong",
+                "has stamps that go backwards at line {}, so times around it may be wrong",
                 self.all[at].line
             ));
         }

@@ -4,7 +4,7 @@ mod calendar;
 mod names;
 mod pieces;
 
-pub use calendar::Calendar;
+pub use calendar::{Calendar, date};
 use pieces::{Piece, Pieces};
 
 pub const NS_PER_S: i64 = 1_000_000_000;

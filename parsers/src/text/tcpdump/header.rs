@@ -1,0 +1,158 @@
+//! A TCP header as tcpdump prints it: `a.1 > b.2: Flags [P.], seq 1:5, ack 1, win 9, ...`, or before version 4,
+//! `a.1 > b.2: P 1:5(4) ack 1 win 9 <...>`.
+
+use super::options;
+use crate::segment::{ACK, CWR, ECE, FIN, IcmpKind, Options, PSH, RST, SYN, URG};
+
+/// BIG TCP goes to 512 KiB. More is a range whose end was cut off.
+const MAX_PAYLOAD_BYTES: u32 = 1 << 20;
+
+pub struct Header<'a> {
+    /// The stamp, and the headers of the layers below.
+    pub before: &'a str,
+    pub from: &'a str,
+    pub to: &'a str,
+    flags: u8,
+    is_old: bool,
+    after: &'a str,
+}
+
+/// The numbers as printed, so perhaps relative.
+pub struct Fields {
+    pub flags: u8,
+    /// Left out for a bare ACK.
+    pub seq: Option<u32>,
+    pub ack: Option<u32>,
+    pub window: Option<u16>,
+    pub payload_bytes: u32,
+    pub options: Options,
+}
+
+/// The first TCP header in a packet's text.
+pub fn find(text: &str) -> Option<Header<'_>> {
+    memchr::memchr_iter(b'>', text.as_bytes()).find_map(|arrow| {
+        let left = text[..arrow].trim_ascii_end();
+        let (before, from) = left.split_at(left.rfind([' ', '\t']).map_or(0, |blank| blank + 1));
+        let right = text[arrow + 1..].trim_ascii_start();
+        let to_word = right.split([' ', '\t']).next()?;
+        // A wrap may have taken the blank after the colon.
+        let colon = to_word.rfind(':')?;
+        let colon = if to_word.ends_with(')') { to_word[..colon].rfind(':').unwrap_or(colon) } else { colon };
+        let (to, rest) = (&right[..colon], right[colon + 1..].trim_ascii_start());
+        if !from.contains(['.', ':']) || !to.contains(['.', ':']) {
+            return None;
+        }
+        let (letters, after, is_old) = match rest.strip_prefix("Flags") {
+            Some(rest) => rest.trim_ascii_start().strip_prefix('[')?.split_once(']').map(|(a, b)| (a, b, false))?,
+            None => {
+                let (letters, after) = rest.split_at(rest.find(|letter| flag(letter).is_none())?);
+                (!letters.is_empty() && after.contains("win") && !after.starts_with(char::is_uppercase))
+                    .then_some((letters, after, true))?
+            }
+        };
+        let flags = if letters == "none" {
+            0
+        } else {
+            letters.chars().try_fold(0, |flags, letter| Some(flags | flag(letter)?))?
+        };
+        Some(Header { before, from, to, flags, is_old, after })
+    })
+}
+
+/// Whether text holds a part of a TCP header.
+pub fn is_fragment(text: &str) -> bool {
+    text.contains("], seq ") || text.contains("], ack ") || text.contains(", win ") && text.contains(", ack ")
+}
+
+/// `a.1 > b.2: tcp 0`.
+pub fn is_quiet(text: &str) -> bool {
+    text.split_once(": tcp ").is_some_and(|(before, after)| before.contains(" > ") && number(after).is_some())
+}
+
+fn flag(letter: char) -> Option<u8> {
+    Some(match letter {
+        'F' => FIN,
+        'S' => SYN,
+        'R' => RST,
+        'P' => PSH,
+        '.' => ACK,
+        'U' => URG,
+        'E' => ECE,
+        'W' => CWR,
+        'e' => 0, // Accurate ECN's bit
+        _ => return None,
+    })
+}
+
+/// The number at the start of a text, and the text after it.
+pub fn number(text: &str) -> Option<(u32, &str)> {
+    let text = text.trim_ascii_start();
+    let (digits, rest) = text.split_at(text.find(|char: char| !char.is_ascii_digit()).unwrap_or(text.len()));
+    Some((digits.parse().ok()?, rest))
+}
+
+/// The number after a keyword, and the text after it.
+pub fn number_after<'a>(text: &'a str, keyword: &str) -> Option<(u32, &'a str)> {
+    text.match_indices(keyword).find_map(|(at, _)| number(&text[at + keyword.len()..]))
+}
+
+impl Header<'_> {
+    /// None if a number that the flags call for is missing.
+    pub fn fields(&self) -> Option<Fields> {
+        // What follows the window holds options and payload, in which the same words can occur.
+        let window = number_after(self.after, "win");
+        let (numbers, tail) =
+            window.map_or((self.after, ""), |(_, tail)| (&self.after[..self.after.len() - tail.len()], tail));
+        let ack = number_after(numbers.split("options").next()?, "ack").map(|(ack, _)| ack);
+        let range = if self.is_old { old_range(numbers) } else { number_after(numbers, "seq") };
+        let end = range.and_then(|(_, rest)| number(rest.strip_prefix(':')?));
+        let seq = range.map(|(seq, _)| seq);
+        // tcpdump 4.0 prints no range, only the length.
+        let length = number_after(tail, "length").filter(|_| !self.is_old).map(|(length, _)| length);
+        let payload_bytes = seq.zip(end).map(|(seq, (end, _))| end.wrapping_sub(seq)).or(length).unwrap_or(0);
+        // The old syntax has a dot for no flags, and shows ACK by its number.
+        let flags = if self.is_old { self.flags & !ACK | if ack.is_some() { ACK } else { 0 } } else { self.flags };
+
+        let is_whole = self.is_old || length.is_some();
+        let has_numbers =
+            (flags & ACK == 0 || ack.is_some()) && (flags & SYN == 0 || seq.is_some()) && ack.or(seq).is_some();
+        let ends_in_number = !is_whole
+            && numbers.trim_ascii_end().ends_with(|char: char| char.is_ascii_digit() || char == ':')
+            && window.is_none();
+        if !has_numbers || ends_in_number || payload_bytes > MAX_PAYLOAD_BYTES {
+            return None;
+        }
+        let window = window.filter(|_| is_whole || !tail.is_empty()).and_then(|(window, _)| window.try_into().ok());
+        let mut options = options::read(tail);
+        options.cut |= !is_whole;
+        Some(Fields { flags, seq, ack, window, payload_bytes, options })
+    }
+
+    /// From `-v`. Of the innermost IP header.
+    pub fn ttl_and_id(&self) -> (Option<u8>, Option<u16>) {
+        let ip = self.before.rfind("(tos").or_else(|| self.before.rfind("hlim")).map_or("", |at| &self.before[at..]);
+        let ttl = number_after(ip, "ttl").or_else(|| number_after(ip, "hlim"));
+        (ttl.and_then(|(ttl, _)| ttl.try_into().ok()), number_after(ip, "id").and_then(|(id, _)| id.try_into().ok()))
+    }
+
+    /// Who sent the ICMP error that quotes this header, and what it says. Only `-v` prints the quoted header.
+    pub fn quoted_by(&self) -> Option<(&str, IcmpKind)> {
+        let (outer, message) = self.before.split_once(": ICMP").or_else(|| self.before.split_once("] ICMP6"))?;
+        let reporter = outer.rsplit_once(" > ")?.0.rsplit([' ', '\t']).next()?;
+        let kind = match number_after(message, "mtu") {
+            Some((mtu, _)) => IcmpKind::TooBig { mtu },
+            None if message.contains("prohibited") => IcmpKind::Prohibited,
+            None if message.contains("time exceeded") => IcmpKind::TimeExceeded,
+            None => IcmpKind::Unreachable,
+        };
+        Some((reporter, kind))
+    }
+}
+
+/// The start of `2416:3019(603)`, and the text from its colon.
+fn old_range(text: &str) -> Option<(u32, &str)> {
+    text.match_indices(':').find_map(|(colon, _)| {
+        let start = text[..colon].trim_end_matches(|char: char| char.is_ascii_digit()).len();
+        number(&text[start..]).filter(|_| start < colon)
+    })
+}

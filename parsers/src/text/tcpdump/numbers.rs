@@ -1,0 +1,192 @@
+//! Absolute sequence numbers from the ones that tcpdump prints.
+//!
+//! Without `-S`, tcpdump prints the first ACK on a pair of ports, and every SYN-ACK, in absolute numbers, and later
+//! ACKs relative to those. A segment without the ACK flag is always absolute, and does not reset anything: that is why
+//! the answer to a new SYN can be relative to the old connection. A paste can start anywhere and does not say whether
+//! `-S` was given, so each packet is read in the way that puts it nearer to where its connection stands.
+
+use foldhash::HashMap;
+
+use super::header::Fields;
+use crate::segment::{Endpoint, FIN, RST, SYN, Segment};
+use crate::seq::Seq;
+
+/// How many bits nearer one reading must be to overturn the other, when nothing else speaks for it.
+const CLEARLY_NEARER_BITS: i32 = 4;
+
+#[derive(Clone, Copy, Default)]
+struct Direction {
+    /// What tcpdump subtracts from this direction's numbers.
+    base: u32,
+    /// The next new sequence number.
+    next: Option<Seq>,
+    /// Where the old connection stood, while a new SYN is unanswered.
+    before_syn: Option<Seq>,
+    is_opening: bool,
+    /// Bare ACKs were passed on before anything showed their sequence number.
+    has_blanks: bool,
+    window: Option<u16>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Style {
+    #[default]
+    NoAckYet,
+    /// The bases are from a packet that may itself have been relative.
+    Unsure,
+    Relative,
+    Absolute,
+}
+
+#[derive(Default)]
+struct Connection {
+    directions: [Direction; 2],
+    style: Style,
+}
+
+#[derive(Default)]
+pub struct Connections(HashMap<(Endpoint, Endpoint), Connection>);
+
+impl Connections {
+    /// Fills in a segment. `earlier` has the segments that can still be corrected, latest first.
+    pub fn resolve<'a>(
+        &mut self,
+        mut segment: Segment,
+        fields: &Fields,
+        earlier: impl Iterator<Item = &'a mut Segment>,
+    ) -> Segment {
+        let (from, to) = (segment.from, segment.to);
+        let connection = self.0.entry((from.min(to), from.max(to))).or_default();
+        if from > to {
+            connection.directions.swap(0, 1);
+        }
+        connection.resolve(&mut segment, fields);
+        let related = earlier.filter(|other| [(from, to), (to, from)].contains(&(other.from, other.to)));
+        connection.correct(&segment, related);
+        if from > to {
+            connection.directions.swap(0, 1);
+        }
+        segment
+    }
+}
+
+/// In these methods, the first direction is the segment's own.
+impl Connection {
+    fn resolve(&mut self, segment: &mut Segment, fields: &Fields) {
+        let is_syn = fields.flags & SYN != 0;
+        let is_relative = !is_syn && fields.ack.is_some() && self.is_relative(fields);
+        let [own, peer] = &mut self.directions;
+        let absolute = |printed: u32, base: u32| Seq(printed.wrapping_add(if is_relative { base } else { 0 }));
+        let seq = fields.seq.map(|seq| absolute(seq, own.base)).or(own.next);
+        let ack = fields.ack.map(|ack| absolute(ack, peer.base));
+        if let Some(ack) = ack.filter(|_| !is_relative) {
+            // `ack 1` after a SYN is relative to a SYN-ACK that was left out of the paste.
+            let lacks_syn_ack = own.is_opening && !is_syn && ack == Seq(1);
+            own.base = seq.map_or(0, |seq| seq.0).wrapping_sub(lacks_syn_ack.into());
+            peer.base = ack.0.wrapping_sub(1);
+            if is_syn || lacks_syn_ack {
+                self.style = Style::Relative;
+            }
+        }
+        own.has_blanks |= seq.is_none();
+        own.window = fields.window.or(own.window);
+
+        (segment.seq, segment.ack) = (seq.unwrap_or_default(), ack.unwrap_or_default());
+        (segment.flags, segment.payload_bytes) = (fields.flags, fields.payload_bytes);
+        segment.window = own.window.unwrap_or(u16::MAX);
+        segment.options = fields.options;
+        let sacks = usize::from(fields.options.sack_count);
+        for (start, end) in &mut segment.options.sack_blocks[..sacks] {
+            // On the packet that sets the bases, the edges are relative already.
+            let shifted = *start + i64::from(peer.base);
+            if is_relative
+                || shifted.since(segment.ack).abs() < start.since(segment.ack).abs() && self.style != Style::Absolute
+            {
+                (*start, *end) = (shifted, *end + i64::from(peer.base));
+            }
+        }
+        self.advance(segment, seq, ack);
+    }
+
+    fn is_relative(&mut self, fields: &Fields) -> bool {
+        let [own, peer] = &self.directions;
+        let bits_for_relative: i32 = [(fields.seq, own), (fields.ack, peer)]
+            .into_iter()
+            .filter_map(|(printed, direction)| {
+                let printed = printed?;
+                Some(direction.bits_away(printed)? - direction.bits_away(printed.wrapping_add(direction.base))?)
+            })
+            .sum();
+        self.style = match self.style {
+            Style::NoAckYet => Style::Unsure,
+            Style::Unsure if bits_for_relative > CLEARLY_NEARER_BITS => Style::Relative,
+            // With no bases to speak of, both readings are the same.
+            Style::Unsure if bits_for_relative == 0 => Style::Unsure,
+            Style::Unsure | Style::Absolute => Style::Absolute,
+            // Either `-S`, or another run of tcpdump starts here.
+            Style::Relative if bits_for_relative < -CLEARLY_NEARER_BITS => Style::Unsure,
+            Style::Relative => Style::Relative,
+        };
+        self.style == Style::Relative
+    }
+
+    fn advance(&mut self, segment: &Segment, seq: Option<Seq>, ack: Option<Seq>) {
+        let [own, peer] = &mut self.directions;
+        let length = i64::from(segment.payload_bytes) + i64::from(segment.has(SYN)) + i64::from(segment.has(FIN));
+        let end = seq.map(|seq| seq + length);
+        if segment.has(SYN) {
+            own.before_syn = if own.is_opening { own.before_syn } else { own.next };
+            (own.next, own.is_opening, own.has_blanks) = (end, ack.is_none(), false);
+        } else if !segment.has(RST) {
+            own.reach(end);
+            own.is_opening &= ack.is_none();
+        }
+        if segment.has(SYN) && ack.is_some() {
+            (peer.next, peer.before_syn, peer.is_opening, own.before_syn) = (ack, None, false, None);
+        } else if !peer.is_opening {
+            peer.reach(ack);
+        }
+    }
+
+    /// Gives earlier segments what this one has shown.
+    fn correct<'a>(&mut self, segment: &Segment, mut earlier: impl Iterator<Item = &'a mut Segment>) {
+        let [own, peer] = &mut self.directions;
+        // The RST that answers an unacceptable ACK carries that ACK's number, absolute.
+        if segment.flags == RST && own.is_opening {
+            if let Some(ack) =
+                earlier.next().filter(|ack| ack.from == segment.to && !ack.has(SYN | RST) && own.before_syn.is_none())
+            {
+                own.base = segment.seq.0.wrapping_sub(ack.ack.0);
+                own.before_syn = Some(segment.seq);
+                ack.ack = segment.seq;
+            }
+            return;
+        }
+        let own_seq = (std::mem::take(&mut own.has_blanks), own.next.map(|_| segment.seq));
+        let peer_seq = (std::mem::take(&mut peer.has_blanks), peer.next);
+        own.has_blanks = own_seq == (true, None);
+        peer.has_blanks = peer_seq == (true, None);
+        if matches!(own_seq, (true, Some(_))) || matches!(peer_seq, (true, Some(_))) {
+            for other in earlier.filter(|other| other.seq == Seq(0)) {
+                if let (true, Some(seq)) = if other.from == segment.from { own_seq } else { peer_seq } {
+                    other.seq = seq;
+                }
+            }
+        }
+    }
+}
+
+impl Direction {
+    /// The size in bits of a number's distance from where this direction stands.
+    fn bits_away(&self, number: u32) -> Option<i32> {
+        let distances =
+            [self.next, self.before_syn].into_iter().flatten().map(|at| Seq(number).since(at).unsigned_abs());
+        distances.min().map(|distance| (distance + 1).ilog2() as i32)
+    }
+
+    fn reach(&mut self, seq: Option<Seq>) {
+        if seq.is_some_and(|seq| self.next.is_none_or(|next| seq.since(next) > 0)) {
+            self.next = seq;
+        }
+    }
+}
