@@ -1,16 +1,20 @@
 //! Numbered lines of a text file, free of terminal codes and markup.
 
+use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use memchr::memmem::Finder;
 
 use super::markup;
+use super::screen::{self, Screen};
 use crate::capture::{Decompressed, decompressed};
 
 const BUFFER_BYTES: usize = 1 << 16;
+const ESCAPE: u8 = 0x1b;
 
 pub struct Lines {
     input: Box<dyn BufRead + Send>,
@@ -18,6 +22,10 @@ pub struct Lines {
     raw: Vec<u8>,
     number: u32,
     consumed: Arc<AtomicU64>,
+    screen_start: Finder<'static>,
+    screen: Option<Screen>,
+    /// Rows of the screen that are still to be read.
+    shown: VecDeque<String>,
     ended: bool,
     /// Why the lines ended before the file did.
     pub failure: Option<String>,
@@ -31,41 +39,86 @@ impl Lines {
     pub fn new(bytes: Decompressed, max_line_bytes: usize) -> Self {
         let consumed = bytes.consumed();
         let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
-        let input = Box::new(BufReader::with_capacity(BUFFER_BYTES, text));
-        Self { input, max_line_bytes, raw: Vec::new(), number: 0, consumed, ended: false, failure: None }
+        Self {
+            input: Box::new(BufReader::with_capacity(BUFFER_BYTES, text)),
+            max_line_bytes,
+            raw: Vec::new(),
+            number: 0,
+            consumed,
+            screen_start: Finder::new(screen::ENTER),
+            screen: None,
+            shown: VecDeque::new(),
+            ended: false,
+            failure: None,
+        }
     }
 
     pub fn bytes_read(&self) -> u64 {
         self.consumed.load(Ordering::Relaxed)
     }
 
-    /// Puts the next line in `line`, and gives its number.
+    /// Puts the next line in `line`, and gives its number. In a recording of a full screen, each row is a line.
     pub fn read(&mut self, line: &mut String) -> Option<u32> {
-        if self.ended {
-            return None;
+        loop {
+            if let Some(row) = self.shown.pop_front() {
+                markup::clean(row.as_bytes(), line);
+                break;
+            }
+            if self.ended {
+                return None;
+            }
+            self.read_raw(if self.screen.is_some() { ESCAPE } else { b'\n' });
+            if self.screen.is_some() {
+                self.play(0);
+            } else if let Some(at) = self.screen_start.find(&self.raw) {
+                self.screen = Some(Screen::default());
+                // The limit on a line's length may have fallen inside a control sequence.
+                let mut start = std::mem::take(&mut self.raw);
+                self.read_raw(ESCAPE);
+                start.append(&mut self.raw);
+                self.raw = start;
+                self.play(at + screen::ENTER.len());
+            } else if self.take_line(line) {
+                break;
+            }
         }
-        self.raw.clear();
         self.number = self.number.saturating_add(1);
-        let most = (self.max_line_bytes as u64).saturating_add(1);
-        match self.input.by_ref().take(most).read_until(b'\n', &mut self.raw) {
-            Ok(0) => return self.end(None),
-            Ok(_) => {}
-            Err(error) => return self.end(Some(format!("it is damaged or cut short ({error})"))),
-        }
-        let raw = self.raw.strip_suffix(b"\n").unwrap_or(&self.raw);
-        if raw.len() > self.max_line_bytes {
-            return self.end(Some(format!(
-                "that line is longer than the limit of {} bytes (TCPWHY_MAX_LINE_BYTES)",
-                self.max_line_bytes
-            )));
-        }
-        markup::clean(raw.strip_suffix(b"\r").unwrap_or(raw), line);
         Some(self.number)
     }
 
-    fn end(&mut self, cause: Option<String>) -> Option<u32> {
+    /// Reads up to a delimiter, or to one byte past the limit.
+    fn read_raw(&mut self, delimiter: u8) {
+        self.raw.clear();
+        let most = (self.max_line_bytes as u64).saturating_add(1);
+        match self.input.by_ref().take(most).read_until(delimiter, &mut self.raw) {
+            Ok(bytes) => self.ended = bytes == 0,
+            Err(error) => self.fail(&format!("it is damaged or cut short ({error})")),
+        }
+    }
+
+    fn take_line(&mut self, line: &mut String) -> bool {
+        let raw = self.raw.strip_suffix(b"\n").unwrap_or(&self.raw);
+        if raw.len() > self.max_line_bytes {
+            self.fail(&format!("that line is over the limit of {} bytes (TCPWHY_MAX_LINE_BYTES)", self.max_line_bytes));
+        } else {
+            markup::clean(raw.strip_suffix(b"\r").unwrap_or(raw), line);
+        }
+        !self.ended
+    }
+
+    fn play(&mut self, from: usize) {
+        let Some(screen) = &mut self.screen else { return };
+        let text = String::from_utf8_lossy(&self.raw[from..]);
+        let mut pieces = text.split(char::from(ESCAPE)).filter(|piece| !piece.is_empty());
+        if !pieces.all(|piece| screen.play(piece, &mut self.shown)) {
+            self.screen = None;
+        } else if self.ended {
+            screen.finish(&mut self.shown);
+        }
+    }
+
+    fn fail(&mut self, cause: &str) {
         self.ended = true;
-        self.failure = cause.map(|cause| format!("was not read from line {} on, because {cause}", self.number));
-        None
+        self.failure = Some(format!("was not read from line {} on, because {cause}", self.number.saturating_add(1)));
     }
 }

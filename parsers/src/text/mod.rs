@@ -5,6 +5,7 @@ pub mod facts;
 mod lines;
 pub mod log;
 mod markup;
+mod screen;
 mod services;
 pub mod ss;
 mod stamp;

@@ -47,7 +47,8 @@ pub fn find(line: &str) -> Option<(usize, Row<'_>)> {
 }
 
 pub fn is_header(line: &str) -> bool {
-    line.contains("Recv-Q") || line.contains("Local Address")
+    let starts_table = |start: &str| ["State", "Netid", "Proto"].iter().any(|title| start.contains(title));
+    line.contains("Recv-Q") || line.split_once("Local Address").is_some_and(|(start, _)| starts_table(start))
 }
 
 /// Whether a line that is no row still has a state and an address in it.

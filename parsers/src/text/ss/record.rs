@@ -100,13 +100,13 @@ impl Record {
     fn splits_word(&self, after: &str, touches: bool, is_alone: bool) -> bool {
         let (earlier, before) = self.text.rsplit_once([' ', '\t']).unwrap_or(("", &self.text));
         let joined = format!("{before}{after}");
-        if self.unfinished && is_number(before) {
-            let is_send_q = earlier.split_ascii_whitespace().next_back().is_some_and(is_number);
-            return is_send_q && touches && is_number(after);
-        }
         if self.unfinished {
-            let is_address = before.contains(['.', ':', '[', '*']);
-            return is_address && (!is_certain_endpoint(after) || is_certain_endpoint(&joined));
+            return match Words::new(earlier).skip_while(|word| !is_number(word)).count() {
+                0 => false,
+                1 => touches && is_number(after), // Send-Q
+                _ if !touches => before.ends_with(':'),
+                _ => is_certain_endpoint(&joined) || Endpoint::parse(before).and(Endpoint::parse(after)).is_none(),
+            };
         }
         if has_open_bracket(&self.text) {
             return !is_alone || stamp::find(after).is_none() || fields::is_whole(&joined);

@@ -46,9 +46,20 @@ impl<'a> Pieces<'a> {
         Some(value)
     }
 
-    /// After `00:` or `192.`, as in a hardware or IP address.
+    /// A short group after `00:`, `5e:` or `192.`, as in a hardware or IP address.
     fn is_inside_address(&self, at: usize) -> bool {
-        matches!(self.0[..at], [.., Piece::Number(digits), Piece::Mark(':' | '.')] if digits.len() <= 3)
+        use Piece::{Mark, Number, Word};
+        let after_group = match self.0[..at] {
+            [.., Number(digits), Mark(':' | '.')] => digits.len() <= 3,
+            [.., Number(_) | Mark(':'), Word(letters), Mark(':')] => letters.len() <= 2,
+            _ => false,
+        };
+        match self.0[at..] {
+            // A time with a fraction, after grep's line number.
+            [Number(_), Mark(':'), Number(_), Mark(':'), Number(_), Mark('.'), Number(_), ..] => false,
+            [Number(digits), ..] => after_group && digits.len() <= 3,
+            _ => false,
+        }
     }
 
     pub fn take_word<T>(&mut self, read: impl Fn(&str) -> Option<T>) -> Option<T> {
@@ -66,10 +77,14 @@ impl<'a> Pieces<'a> {
 
     /// The number nearest to a place, which keeps those in a host's name or a command out of the date.
     pub fn take_number_near<T>(&mut self, place: usize, read: impl Fn(&str) -> Option<T>) -> Option<T> {
-        let numbers = self.0.iter().enumerate().filter_map(|(at, piece)| match piece {
-            Piece::Number(digits) if self.stands_alone(at) => Some((at, read(digits)?)),
-            _ => None,
-        });
+        /// As in `14 de jul`.
+        const MAX_PIECES_BEFORE: usize = 4;
+        let numbers = self.0.iter().enumerate().skip(place.saturating_sub(MAX_PIECES_BEFORE)).filter_map(
+            |(at, piece)| match piece {
+                Piece::Number(digits) if self.stands_alone(at) => Some((at, read(digits)?)),
+                _ => None,
+            },
+        );
         let (at, value) = numbers.min_by_key(|(at, _)| (at.abs_diff(place), *at < place))?;
         self.0[at] = Piece::Used;
         Some(value)

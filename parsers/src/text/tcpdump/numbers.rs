@@ -8,7 +8,7 @@
 use foldhash::HashMap;
 
 use super::header::Fields;
-use crate::segment::{Endpoint, FIN, RST, SYN, Segment};
+use crate::segment::{ACK, Endpoint, FIN, RST, SYN, Segment};
 use crate::seq::Seq;
 
 /// How many bits nearer one reading must be to overturn the other, when nothing else speaks for it.
@@ -62,7 +62,11 @@ impl Connections {
         }
         connection.resolve(&mut segment, fields);
         let related = earlier.filter(|other| [(from, to), (to, from)].contains(&(other.from, other.to)));
-        connection.correct(&segment, related);
+        if segment.flags != RST {
+            connection.fill_blanks(&segment, related);
+        } else if connection.directions[0].is_opening && connection.style != Style::Relative {
+            connection.rebase(&segment, related);
+        }
         if from > to {
             connection.directions.swap(0, 1);
         }
@@ -74,12 +78,13 @@ impl Connections {
 impl Connection {
     fn resolve(&mut self, segment: &mut Segment, fields: &Fields) {
         let is_syn = fields.flags & SYN != 0;
-        let is_relative = !is_syn && fields.ack.is_some() && self.is_relative(fields);
+        let sets_bases = is_syn || fields.ack.is_some() && self.sets_bases(fields);
+        let is_relative = !is_syn && fields.ack.is_some() && self.style == Style::Relative;
         let [own, peer] = &mut self.directions;
         let absolute = |printed: u32, base: u32| Seq(printed.wrapping_add(if is_relative { base } else { 0 }));
         let seq = fields.seq.map(|seq| absolute(seq, own.base)).or(own.next);
         let ack = fields.ack.map(|ack| absolute(ack, peer.base));
-        if let Some(ack) = ack.filter(|_| !is_relative) {
+        if let Some(ack) = ack.filter(|_| sets_bases) {
             // `ack 1` after a SYN is relative to a SYN-ACK that was left out of the paste.
             let lacks_syn_ack = own.is_opening && !is_syn && ack == Seq(1);
             own.base = seq.map_or(0, |seq| seq.0).wrapping_sub(lacks_syn_ack.into());
@@ -108,7 +113,8 @@ impl Connection {
         self.advance(segment, seq, ack);
     }
 
-    fn is_relative(&mut self, fields: &Fields) -> bool {
+    /// Updates the style, and tells whether later packets may be relative to this one.
+    fn sets_bases(&mut self, fields: &Fields) -> bool {
         let [own, peer] = &self.directions;
         let bits_for_relative: i32 = [(fields.seq, own), (fields.ack, peer)]
             .into_iter()
@@ -120,14 +126,13 @@ impl Connection {
         self.style = match self.style {
             Style::NoAckYet => Style::Unsure,
             Style::Unsure if bits_for_relative > CLEARLY_NEARER_BITS => Style::Relative,
-            // With no bases to speak of, both readings are the same.
-            Style::Unsure if bits_for_relative == 0 => Style::Unsure,
+            Style::Unsure if bits_for_relative == 0 => return false,
             Style::Unsure | Style::Absolute => Style::Absolute,
             // Either `-S`, or another run of tcpdump starts here.
             Style::Relative if bits_for_relative < -CLEARLY_NEARER_BITS => Style::Unsure,
             Style::Relative => Style::Relative,
         };
-        self.style == Style::Relative
+        self.style == Style::Unsure
     }
 
     fn advance(&mut self, segment: &Segment, seq: Option<Seq>, ack: Option<Seq>) {
@@ -148,31 +153,37 @@ impl Connection {
         }
     }
 
-    /// Gives earlier segments what this one has shown.
-    fn correct<'a>(&mut self, segment: &Segment, mut earlier: impl Iterator<Item = &'a mut Segment>) {
+    /// Gives earlier bare ACKs the sequence number that is known by now.
+    fn fill_blanks<'a>(&mut self, segment: &Segment, earlier: impl Iterator<Item = &'a mut Segment>) {
         let [own, peer] = &mut self.directions;
-        // The RST that answers an unacceptable ACK carries that ACK's number, absolute.
-        if segment.flags == RST && own.is_opening {
-            if let Some(ack) =
-                earlier.next().filter(|ack| ack.from == segment.to && !ack.has(SYN | RST) && own.before_syn.is_none())
-            {
-                own.base = segment.seq.0.wrapping_sub(ack.ack.0);
-                own.before_syn = Some(segment.seq);
-                ack.ack = segment.seq;
+        let own_seq = own.next.and(Some(segment.seq)).filter(|_| std::mem::take(&mut own.has_blanks));
+        let peer_seq = peer.next.filter(|_| std::mem::take(&mut peer.has_blanks));
+        if own_seq.or(peer_seq).is_some() {
+            for blank in earlier.filter(|other| other.seq == Seq(0)) {
+                blank.seq = if blank.from == segment.from { own_seq } else { peer_seq }.unwrap_or_default();
             }
+        }
+    }
+
+    /// The RST that answers an unacceptable ACK carries that ACK's number, absolute. That gives the base of an old
+    /// connection whose start is not in the paste.
+    fn rebase<'a>(&mut self, reset: &Segment, earlier: impl Iterator<Item = &'a mut Segment>) {
+        let mut earlier = earlier.peekable();
+        let Some(stale) = earlier.peek().filter(|other| other.from == reset.to && other.flags == ACK) else { return };
+        let shift = reset.seq.since(stale.ack);
+        if shift == 0 {
             return;
         }
-        let own_seq = (std::mem::take(&mut own.has_blanks), own.next.map(|_| segment.seq));
-        let peer_seq = (std::mem::take(&mut peer.has_blanks), peer.next);
-        own.has_blanks = own_seq == (true, None);
-        peer.has_blanks = peer_seq == (true, None);
-        if matches!(own_seq, (true, Some(_))) || matches!(peer_seq, (true, Some(_))) {
-            for other in earlier.filter(|other| other.seq == Seq(0)) {
-                if let (true, Some(seq)) = if other.from == segment.from { own_seq } else { peer_seq } {
-                    other.seq = seq;
-                }
+        for other in earlier.filter(|other| other.has(ACK)) {
+            if other.from == reset.from {
+                other.seq = other.seq + shift;
+            } else {
+                other.ack = other.ack + shift;
+                other.options.sack_blocks = other.options.sack_blocks.map(|(start, end)| (start + shift, end + shift));
             }
         }
+        let [own, peer] = &mut self.directions;
+        (own.base, own.before_syn, peer.base, self.style) = (shift as u32, Some(reset.seq), 0, Style::Relative);
     }
 }
 

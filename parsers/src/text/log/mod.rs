@@ -167,3 +167,6 @@ impl Log {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;
