@@ -1,0 +1,71 @@
+import { Link, Route, Router, type RouterOptions, Switch } from "wouter";
+import { shareFragment } from "./api/access";
+import { ApiError } from "./api/client";
+import { useSession } from "./api/session";
+import { ConnectionPage } from "./pages/connection/ConnectionPage";
+import { IncidentListPage } from "./pages/IncidentListPage";
+import { IncidentGate } from "./pages/incident/IncidentGate";
+import { IncidentPage } from "./pages/incident/IncidentPage";
+import { LoginPage } from "./pages/LoginPage";
+import { RulesPage } from "./pages/RulesPage";
+import { TopBar } from "./pages/TopBar";
+import { UploadPage } from "./pages/UploadPage";
+import { Waiting } from "./ui/text";
+import { settleAddress } from "./view/address";
+
+const keepingShare: RouterOptions = {
+  hrefs: (href) => href + shareFragment,
+  aroundNav(navigate, to, options) {
+    settleAddress();
+    navigate(to + shareFragment, options);
+    scrollTo(0, 0);
+  },
+};
+
+function Pages() {
+  const session = useSession();
+  if (session.error instanceof ApiError && session.error.status === 401) return <LoginPage reason={session.error} />;
+  if (!session.data) {
+    return (
+      <main className="page narrow">
+        <Waiting error={session.error} />
+      </main>
+    );
+  }
+  return (
+    <Switch>
+      <Route path="/" component={UploadPage} />
+      <Route path="/incidents" component={IncidentListPage} />
+      <Route path="/incidents/:incident/connections/:connection">
+        {({ incident, connection }) => (
+          <IncidentGate key={incident} id={incident} session={session.data}>
+            {(ready) => <ConnectionPage key={connection} incident={ready} id={connection} />}
+          </IncidentGate>
+        )}
+      </Route>
+      <Route path="/incidents/:incident">
+        {({ incident }) => (
+          <IncidentGate key={incident} id={incident} session={session.data}>
+            {(ready) => <IncidentPage incident={ready} />}
+          </IncidentGate>
+        )}
+      </Route>
+      <Route path="/rules/:rule?">{({ rule }) => <RulesPage id={rule} />}</Route>
+      <Route>
+        <main className="page narrow">
+          <h1>There is no such page</h1>
+          <Link href="/incidents">See the incidents</Link>
+        </main>
+      </Route>
+    </Switch>
+  );
+}
+
+export function App() {
+  return (
+    <Router {...keepingShare}>
+      <TopBar />
+      <Pages />
+    </Router>
+  );
+}

@@ -1,0 +1,45 @@
+import type { components } from "./schema";
+
+type Schemas = components["schemas"];
+
+export type Burst = Schemas["Burst"];
+export type Census = Schemas["Census"];
+export type Connection = Schemas["Connection"];
+export type ConnectionRow = Schemas["ConnectionRow"];
+export type Endpoint = Schemas["Endpoint"];
+export type Evidence = Schemas["Evidence"];
+export type Field = Schemas["Field"];
+export type Finding = Schemas["Finding"];
+export type Graph = Schemas["Graph"];
+export type Group = Schemas["Group"];
+export type Incident = Schemas["Incident"];
+export type IncidentSummary = Schemas["IncidentSummary"];
+export type Note = Schemas["Note"];
+export type Outline = Schemas["Outline"];
+export type Overview = Schemas["Overview"];
+export type Packet = Schemas["Packet"];
+export type Picture = Schemas["Picture"];
+export type Pin = Schemas["Pin"];
+export type Plot = Schemas["Plot"];
+export type Report = Schemas["Report"];
+export type Rung = Schemas["Rung"];
+export type Sample = Schemas["Sample"];
+export type Session = Schemas["Session"];
+export type Share = Schemas["Share"];
+export type SocketSeries = Schemas["SocketSeries"];
+export type Source = Schemas["Source"];
+
+export type Direction = Finding["direction"];
+export type PacketKind = NonNullable<Packet["kind"]>;
+export type Selected = Pick<Schemas["Place"], "kind" | "record">;
+export type Severity = Finding["severity"];
+export type Side = SocketSeries["side"];
+
+/** What the offline report embeds. */
+export interface EmbeddedReport {
+  title: string;
+  description: string;
+  notes: Note[];
+  report: Report;
+  exhibits: { picture: Picture; whole: Graph | null }[];
+}

@@ -1,0 +1,122 @@
+import type { Note } from "../../api/types";
+import { duration } from "../../format/units";
+import { nearX } from "../frame";
+import type { Annotation } from "../paint";
+import { SEVERITY_COLORS, translucent } from "../palette";
+import { DASHES, fill, line, marker } from "../shapes";
+import { captions } from "./captions";
+import { idleReset } from "./idleReset";
+import { runaway } from "./runaway";
+import { stuckHole } from "./stuckHole";
+import { type Annotations, fact, type Subject } from "./subject";
+
+const MOST_PINS = 4;
+const LONGEST_NOTE = 90;
+
+/** Rules whose own drawing says it all. */
+const DRAWN: Record<string, (subject: Subject) => Annotations> = {
+  "sack-hole-stuck": stuckHole,
+  "rcvbuf-runaway": runaway,
+  "idle-cwnd-reset": idleReset,
+};
+
+/** Rules whose evidence is pinned on the graph, and whose other panels need a word. */
+const CAPTIONED: Record<string, Annotations> = {
+  "zero-window-stall": {
+    "receive-buffer": captions({ layer: "Recv-Q", at: "middle", say: (value) => `${value} waits to be read` }),
+  },
+  "rwnd-limited": {
+    flight: captions({
+      layer: "Receive window",
+      at: "middle",
+      say: (value) => `The flight stops at the window: ${value}`,
+    }),
+  },
+  "sndbuf-limited": {
+    flight: captions({ layer: "In flight", at: "highest", say: (value) => `Never more than ${value} in flight` }),
+    "send-buffer": captions({ layer: "Limit (tb)", at: "middle", say: (value) => `The send buffer holds ${value}` }),
+  },
+  bufferbloat: {
+    rtt: captions(
+      { layer: "From packets", at: "highest", say: (value) => `${value} behind a full queue` },
+      { layer: "From packets", at: "lowest", say: (value) => `${value} with the queue empty` },
+      { layer: "Kernel's", at: "middle", say: (value) => `The kernel measures ${value}` },
+    ),
+    flight: captions({ layer: "In flight", at: "highest", say: () => "The delay follows the sender's own flight" }),
+  },
+};
+
+/** Shades the finding's time, or its worst event's. `words` go on an arrow across it. */
+function stretch({ finding }: Subject, words: (length: string) => string | null): Annotation {
+  const start_s = fact(finding, "worst_start_s") ?? finding.start_s;
+  const end_s = fact(finding, "worst_end_s") ?? finding.end_s;
+  if (start_s === null || end_s === null || end_s <= start_s) return {};
+  const color = SEVERITY_COLORS[finding.severity];
+  const label = words(duration(end_s - start_s));
+  return {
+    under(frame) {
+      const area = { ...frame.box, left: nearX(frame, start_s), right: nearX(frame, end_s) };
+      fill(frame.ctx, translucent(frame.palette[color], 0.06), area);
+    },
+    over(frame) {
+      if (label) frame.labels.measureAcross(label, frame.x(start_s), frame.x(end_s), frame.box.top + 22, color);
+    },
+  };
+}
+
+/** Rules about one wait, and what to call it. */
+const WAITS: Record<string, string> = {
+  "syn-stale-ack": "until the SYN that was accepted",
+  "syn-unanswered": "of SYNs with no answer",
+  "zero-window-stall": "with the window shut",
+  "retransmit-blackhole": "of resends with no answer",
+  "pmtu-blackhole": "with no full-size segment arriving",
+  "slow-response": "waiting for the answer",
+};
+
+/** Writes each piece of evidence on its packet or sample, and each note only once. */
+function evidence({ pins }: Subject, kind: "packet" | "sample"): Annotation {
+  return {
+    over(frame, layers) {
+      const said = new Set<string>();
+      for (const pin of pins) {
+        if (pin.kind !== kind || pin.time_s === null || said.has(pin.note) || said.size === MOST_PINS) continue;
+        const sampled = layers.findLast(({ marks }) => marks.of === kind && marks.record.includes(pin.record))?.marks;
+        const value = kind === "packet" ? (pin.seq ?? 0) : sampled?.high[sampled.record.indexOf(pin.record)];
+        if (value == null) continue;
+        frame.labels.callout(pin.note.replaceAll("`", ""), frame.x(pin.time_s), frame.y(value), "slate");
+        said.add(pin.note);
+      }
+    },
+  };
+}
+
+/** What a finding writes on a panel. Evidence from ss goes on `leading`, the finding's first panel. */
+export function findingAnnotations(subject: Subject, panelId: string, leading: boolean): Annotation[] {
+  const { rule } = subject.finding;
+  if (rule in DRAWN) return [DRAWN[rule](subject)[panelId] ?? {}];
+  const named = panelId === "sequence" && rule in WAITS;
+  return [
+    stretch(subject, (length) => (named ? `${length} ${WAITS[rule]}` : null)),
+    CAPTIONED[rule]?.[panelId] ?? {},
+    panelId === "sequence" ? evidence(subject, "packet") : {},
+    leading && !(rule in CAPTIONED) ? evidence(subject, "sample") : {},
+  ];
+}
+
+/** A dashed line at each note's moment, with its words on the top panel. */
+export function noteAnnotation(notes: Note[], withWords: boolean): Annotation {
+  return {
+    over(frame) {
+      const { ctx, box, palette, labels } = frame;
+      for (const { time_s, text } of notes) {
+        if (time_s === null) continue;
+        const x = nearX(frame, time_s);
+        line(ctx, palette.blue, [x, 0], [x, frame.height], 1, DASHES);
+        if (!withWords) continue;
+        marker(ctx, "diamond", palette.blue, x, box.top);
+        labels.callout(text.length > LONGEST_NOTE ? `${text.slice(0, LONGEST_NOTE)}…` : text, x, box.top, "blue");
+      }
+    },
+  };
+}

@@ -1,0 +1,83 @@
+import type { Finding, Graph } from "../../api/types";
+import { bytes, duration, plural } from "../../format/units";
+import { senderOf } from "../../format/words";
+import { type Box, type Frame, nearX, nearY } from "../frame";
+import { translucent } from "../palette";
+import { type Range, slice } from "../range";
+import { DASHES, fill, line, marker, stripes } from "../shapes";
+import { captions } from "./captions";
+import { type Annotations, fact, type Subject } from "./subject";
+
+interface Hole {
+  missing: Range;
+  waiting: Range | null;
+}
+
+/** ss gives sizes but no sequence numbers, so there the hole is put right above bytes_acked. */
+function holeOf(finding: Finding, graph: Graph): Hole | null {
+  const socket = graph.sockets.find(({ side }) => side === senderOf(finding.direction));
+  const start = fact(finding, "hole_start_seq") ?? socket?.values.bytes_acked.findLast((value) => value !== null);
+  const size = fact(finding, "hole_bytes");
+  if (start == null || !size) return null;
+  const end = fact(finding, "sacked_end_seq") ?? start + size + (fact(finding, "sacked_bytes") ?? 0);
+  return { missing: [start, start + size], waiting: end > start + size ? [start + size, end] : null };
+}
+
+/** A hole is a sliver of a long stream, so the axis is fitted to it and to what waits behind it. */
+export function holeDomain(finding: Finding, graph: Graph): Range | null {
+  const hole = holeOf(finding, graph);
+  return hole && slice([hole.missing[0], (hole.waiting ?? hole.missing)[1]], -0.22, 1.16);
+}
+
+export function stuckHole({ finding, scene }: Subject): Annotations {
+  const memory = captions({ layer: "In use (w)", at: "middle", say: (value) => `${value} queued, and not draining` });
+  const hole = holeOf(finding, scene.graph);
+  if (!hole) return { "send-buffer": memory };
+  const [start_s, end_s] = [finding.start_s ?? scene.outline.start_s, finding.end_s ?? scene.end_s];
+  const due = ((finding.facts.resends_due_s ?? []) as number[]).filter((time_s) => time_s <= end_s);
+  const band = (frame: Frame, [low, high]: Range): Box => ({
+    left: Math.max(frame.box.left, nearX(frame, start_s)),
+    right: Math.min(frame.box.right, nearX(frame, end_s)),
+    top: nearY(frame, high),
+    bottom: nearY(frame, low),
+  });
+  return {
+    "send-buffer": memory,
+    sequence: {
+      under(frame) {
+        const { ctx, palette } = frame;
+        const missing = band(frame, hole.missing);
+        if (missing.right <= missing.left) return;
+        fill(ctx, translucent(palette.green, 0.1), { ...missing, top: missing.bottom, bottom: frame.box.bottom });
+        if (hole.waiting) fill(ctx, translucent(palette.purple, 0.2), band(frame, hole.waiting));
+        fill(ctx, translucent(palette.red, 0.2), { ...missing, top: Math.min(missing.top, missing.bottom - 2) });
+        stripes(ctx, translucent(palette.red, 0.22), missing, 9);
+      },
+      over(frame) {
+        const { ctx, palette, labels, box } = frame;
+        const missing = band(frame, hole.missing);
+        if (missing.right <= missing.left || missing.top > box.bottom || missing.bottom < box.top) return;
+        const [x, y] = [missing.left + (missing.right - missing.left) * 0.58, (missing.top + missing.bottom) / 2];
+        for (const time_s of due) {
+          const at = nearX(frame, time_s);
+          line(ctx, palette.red, [at, missing.top], [at, missing.bottom], 1.5, DASHES);
+          marker(ctx, "cross", palette.red, at, y, 60);
+        }
+        const lasted = end_s > start_s && scene.outline.has_clock ? ` in ${duration(end_s - start_s)}` : "";
+        const never = `${bytes(hole.missing[1] - hole.missing[0])} never resent${lasted}`;
+        if (missing.bottom - missing.top > 24) labels.caption(never, x, y, "red");
+        else labels.callout(never, x, y, "red");
+        if (hole.waiting) {
+          const waiting = band(frame, hole.waiting);
+          const size = bytes(fact(finding, "sacked_bytes") ?? hole.waiting[1] - hole.waiting[0]);
+          labels.caption(`${size} arrived, and waits behind the hole`, x, (waiting.top + waiting.bottom) / 2, "purple");
+        }
+        const pointedAt = due.findLast((time_s) => nearX(frame, time_s) < x - 110) ?? due[0];
+        if (pointedAt === undefined) return;
+        labels.avoid(missing);
+        const words = `✕ ${plural(due.length, "resend")} due by the timer; none came`;
+        labels.callout(words, nearX(frame, pointedAt), missing.bottom, "red");
+      },
+    },
+  };
+}

@@ -1,0 +1,107 @@
+import { greatest, max } from "d3";
+import type { Burst, Finding } from "../../api/types";
+import { count, duration, plural } from "../../format/units";
+import { type Restart, restartsOf } from "../annotations/idleReset";
+import { fact } from "../annotations/subject";
+import type { Frame } from "../frame";
+import type { LegendKey } from "../layer";
+import { translucent } from "../palette";
+import { DASHES, stroke } from "../shapes";
+import { type Figure, withAxes } from "./figure";
+
+const MEASURED: LegendKey = { label: "Each burst", color: "red", glyph: "line", help: "Bytes sent since it began." };
+const INFERRED: LegendKey = {
+  label: "Each burst, worked out",
+  color: "red",
+  glyph: "dashes",
+  help: "Slow start from the cwnd that ss saw. A capture would show the real bursts.",
+};
+const WARM: LegendKey = {
+  label: "With the window kept",
+  color: "green",
+  glyph: "dashes",
+  help: "The same bytes, had cwnd stayed what it was before the pause.",
+};
+
+/** Flights one round trip apart, each `growth` times the one before, until all is sent. */
+export function flights(size: number, first: number, growth: number, rtt_s: number): Burst {
+  const burst: Burst = { after_s: [], sent_bytes: [] };
+  for (let sent = 0, flight = first; sent < size; flight *= growth) {
+    sent = Math.min(size, sent + flight);
+    burst.after_s.push(burst.after_s.length * rtt_s);
+    burst.sent_bytes.push(sent);
+  }
+  return burst;
+}
+
+const lengthOf = (burst: Burst) => burst.after_s.at(-1) ?? 0;
+const sizeOf = (burst: Burst) => burst.sent_bytes.at(-1) ?? 0;
+
+function staircase({ ctx, x, y, labels }: Frame, burst: Burst, color: string, dashes: number[]): void {
+  stroke(ctx, color, 2.2, dashes, () => {
+    let [left, level] = [x(0), y(0)];
+    ctx.moveTo(left, level);
+    burst.after_s.forEach((after_s, index) => {
+      const [right, top] = [x(after_s), y(burst.sent_bytes[index])];
+      ctx.lineTo(right, level);
+      ctx.lineTo(right, top);
+      labels.avoid({ left, right, top: level, bottom: level });
+      labels.avoid({ left: right, right, top, bottom: level });
+      [left, level] = [right, top];
+    });
+  });
+}
+
+const trips = (n: number | null) => (n ? `: ${plural(Math.round(n), "round trip")}` : "");
+
+function explain(frame: Frame, restart: Restart, cold: Burst, warm: Burst): void {
+  const { labels, x, y } = frame;
+  const size = sizeOf(cold);
+  if (restart.lost_s) {
+    const words = `${duration(restart.lost_s)} lost on this burst`;
+    labels.measureAcross(words, x(lengthOf(warm)), x(lengthOf(cold)), y(size) - 16, "red");
+  }
+  const kept = restart.cwnd_before ? `cwnd ${count(restart.cwnd_before)}` : "the window";
+  labels.callout(`With ${kept} kept${trips(restart.warm_round_trips)}`, x(0), y(warm.sent_bytes[0] * 0.7), "green");
+  const step = Math.max(
+    0,
+    cold.after_s.findIndex((after_s) => after_s >= lengthOf(cold) * 0.45),
+  );
+  const pause = restart.pause_s ? `After ${duration(restart.pause_s)} idle` : "After the pause";
+  const words = `${pause}, cwnd is ${count(restart.cwnd_after ?? 0)}${trips(restart.round_trips)}`;
+  labels.callout(words, x(cold.after_s[step]), y(cold.sent_bytes[step]), "red");
+}
+
+/** The bursts laid over each other from their starts, against what a warm window would have done. */
+export function burstsFigure(finding: Finding, captured: Burst[]): Figure | null {
+  const [rtt_s, mss] = [(fact(finding, "rtt_ms") ?? 0) / 1000, fact(finding, "mss") ?? 0];
+  const measured = captured.some((burst) => sizeOf(burst) > 0);
+  const shown = restartsOf(finding)
+    .slice(0, captured.length)
+    .map((restart, index) => {
+      const first = (restart.cwnd_after ?? 0) * mss;
+      const size = restart.bytes ?? (restart.cwnd_before ?? 0) * mss;
+      return { restart, cold: measured || !first ? captured[index] : flights(size, first, 2, rtt_s) };
+    })
+    .filter(({ cold }) => lengthOf(cold) > 0);
+  const worst = greatest(shown, ({ restart }) => restart.lost_s ?? 0);
+  if (!worst) return null;
+  const size = sizeOf(worst.cold);
+  const warm = flights(size, Math.ceil(size / Math.max(1, worst.restart.warm_round_trips ?? 1)), 1, rtt_s);
+  const longest = max(shown, ({ cold }) => lengthOf(cold)) ?? 0;
+  const largest = max(shown, ({ cold }) => sizeOf(cold)) ?? 0;
+  return {
+    title: `${plural(shown.length, "burst")} after a pause, from ${shown.length === 1 ? "its start" : "their starts"}`,
+    legend: [measured ? MEASURED : INFERRED, WARM],
+    height: () => 270,
+    paint(surface) {
+      const clock = { kind: "relative", origin_s: 0 } as const;
+      const frame = withAxes(surface, [-0.03 * longest, 1.05 * longest], [0, largest * 1.17], "B", clock);
+      const red = translucent(surface.palette.red, shown.length > 1 ? 0.6 : 1);
+      for (const { cold } of shown) staircase(frame, cold, red, measured ? [] : DASHES);
+      staircase(frame, warm, surface.palette.green, DASHES);
+      explain(frame, worst.restart, worst.cold, warm);
+      return frame.labels.written;
+    },
+  };
+}

@@ -1,0 +1,123 @@
+import { least } from "d3";
+import { type Box, clamp, font, type Surface } from "./frame";
+import { type Color, translucent } from "./palette";
+import { arrowhead, line, text, wrap } from "./shapes";
+
+const CELL = 8;
+const LINE_HEIGHT = 15;
+const PADDING = 6;
+const WIDEST = 330;
+const REACHES = [12, 34, 64, 110];
+const BEARINGS = [
+  [1, -1],
+  [-1, -1],
+  [1, 1],
+  [-1, 1],
+  [0, -1],
+  [0, 1],
+  [1, 0],
+  [-1, 0],
+];
+/** Covering one cell of marks is as bad as a leader line this many pixels longer. */
+const COST_PER_CELL = 7;
+
+const overlap = (a: Box, b: Box) =>
+  a.left < b.right + 3 && b.left < a.right + 3 && a.top < b.bottom + 3 && b.top < a.bottom + 3;
+
+/** Writes on a graph where the words cover the fewest marks and no other words. */
+export class Labels {
+  readonly written: string[] = [];
+  private readonly taken: Box[] = [];
+  private readonly inked = new Set<number>();
+
+  constructor(
+    private readonly surface: Surface,
+    private readonly box: Box,
+  ) {}
+
+  /** Notes that there are marks in an area. */
+  avoid(area: Box): void {
+    for (const cell of this.cells(area)) this.inked.add(cell);
+  }
+
+  /** Words with a leader line to a point. Nothing is written if the point is out of view or there is no room. */
+  callout(words: string, x: number, y: number, color: Color): void {
+    const { box, surface } = this;
+    if (x < box.left - 1 || x > box.right + 1 || y < box.top - 1 || y > box.bottom + 1) return;
+    const { lines, width, height } = this.measure(words);
+    const places = REACHES.flatMap((reach) =>
+      BEARINGS.map(([dx, dy]) => {
+        const area = this.inside(x + dx * (reach + width / 2), y + dy * (reach * 0.7 + height / 2), width, height);
+        return { area, cost: reach + COST_PER_CELL * this.cells(area).filter((cell) => this.inked.has(cell)).length };
+      }),
+    );
+    const point = { left: x - 2, right: x + 2, top: y - 2, bottom: y + 2 };
+    const free = places.filter(({ area }) => ![point, ...this.taken].some((other) => overlap(area, other)));
+    const area = least(free, ({ cost }) => cost)?.area;
+    if (!area) return;
+    const nearest = [clamp(x, area.left, area.right), clamp(y, area.top, area.bottom)];
+    line(surface.ctx, surface.palette[color], [x, y], nearest);
+    this.write(words, lines, area, color);
+  }
+
+  /** Words centred on a point, moved only to stay in view. */
+  caption(words: string, x: number, y: number, color: Color): void {
+    const { lines, width, height } = this.measure(words);
+    const area = this.inside(x, y, width, height);
+    if (this.taken.some((other) => overlap(area, other))) this.callout(words, x, y, color);
+    else this.write(words, lines, area, color);
+  }
+
+  /** A double arrow between two x positions, with words on it or, if it is short, beside it. */
+  measureAcross(words: string, from: number, to: number, y: number, color: Color): void {
+    const { ctx, palette } = this.surface;
+    const [left, right] = [Math.max(from, this.box.left), Math.min(to, this.box.right)];
+    if (right < left) return;
+    line(ctx, palette[color], [left, y], [right, y], 1.5);
+    if (right - left > 20) {
+      if (left === from) arrowhead(ctx, palette[color], left, y, Math.PI);
+      if (right === to) arrowhead(ctx, palette[color], right, y, 0);
+    }
+    if (this.measure(words).width + 24 < right - left) this.caption(words, (left + right) / 2, y, color);
+    else this.callout(words, (left + right) / 2, y, color);
+  }
+
+  private measure(words: string) {
+    const { ctx } = this.surface;
+    ctx.font = font(12, 550);
+    const lines = wrap(ctx, words, Math.min(WIDEST, (this.box.right - this.box.left) * 0.8));
+    const width = Math.max(...lines.map((each) => ctx.measureText(each).width)) + 2 * PADDING;
+    return { lines, width, height: lines.length * LINE_HEIGHT + PADDING };
+  }
+
+  private inside(x: number, y: number, width: number, height: number): Box {
+    const left = clamp(x - width / 2, this.box.left + 3, this.box.right - width - 3);
+    const top = clamp(y - height / 2, this.box.top - 3, this.box.bottom - height - 2);
+    return { left, top, right: left + width, bottom: top + height };
+  }
+
+  private write(words: string, lines: string[], area: Box, color: Color): void {
+    const { ctx, palette } = this.surface;
+    ctx.beginPath();
+    ctx.roundRect(area.left, area.top, area.right - area.left, area.bottom - area.top, 5);
+    ctx.fillStyle = translucent(palette.paper, 0.93);
+    ctx.fill();
+    ctx.strokeStyle = palette[color];
+    ctx.lineWidth = 1;
+    ctx.stroke();
+    lines.forEach((each, index) => {
+      const y = area.top + PADDING / 2 + (index + 0.53) * LINE_HEIGHT;
+      text(ctx, each, area.left + PADDING, y, { color: palette.ink, size: 12, weight: 550 });
+    });
+    this.taken.push(area);
+    this.written.push(words);
+  }
+
+  private cells({ left, right, top, bottom }: Box): number[] {
+    const cells = [];
+    for (let column = Math.floor(left / CELL); column <= right / CELL; column++) {
+      for (let row = Math.floor(top / CELL); row <= bottom / CELL; row++) cells.push(column * 1000 + row);
+    }
+    return cells;
+  }
+}

@@ -1,0 +1,116 @@
+import { min, scaleLinear } from "d3";
+import type { Selected } from "../api/types";
+import type { Clock } from "../format/time";
+import { drawGrid, timeTicks, valueScale, valueTicks, WRITE } from "./axes";
+import { clamp, clipped, type Frame, type Geometry, nearX, nearY, type Painter, plotEdges } from "./frame";
+import { Labels } from "./labels";
+import { eachMark, extentOf, type Layer } from "./layer";
+import { laneBox } from "./layers/blocks";
+import type { Panel } from "./panel";
+import { type Range, slice, span, union } from "./range";
+import { marker, text } from "./shapes";
+
+export const LANE_PIXELS = 24;
+export const PADDING_PIXELS = 8;
+/** An aloof layer may stretch the axis to this many times what the others need. */
+const ALOOF_STRETCH = 1.8;
+
+/** What a finding or a note adds to a panel: shading under the marks, and words over them. */
+export interface Annotation {
+  under?(frame: Frame, layers: Layer[]): void;
+  over?(frame: Frame, layers: Layer[]): void;
+}
+
+export interface Plot {
+  panel: Panel;
+  layers: Layer[];
+  lanes: string[];
+  range: Range;
+  domain: Range;
+  log: boolean;
+  clock: Clock;
+}
+
+/** The values that a panel shows when the user has not set them. */
+export function fitDomain(panel: Panel, layers: Layer[], range: Range, log: boolean): Range {
+  const extents = (aloof: boolean) =>
+    layers.filter((layer) => !!layer.aloof === aloof).map((layer) => extentOf(layer, range));
+  const needed = union(extents(false)) ?? union(extents(true)) ?? [0, 1];
+  const low = panel.fromZero ? 0 : needed[0];
+  const reach = low + (needed[1] - low) * ALOOF_STRETCH;
+  const high = Math.max(needed[1], ...extents(true).map((extent) => (extent && extent[1] <= reach ? extent[1] : 0)));
+  if (log) {
+    const smallest = min(layers, ({ marks }) => min(marks.low, (value) => value || undefined)) ?? 1;
+    return [Math.min(smallest, high || 1) / 2, (high || 1) * 2];
+  }
+  if (panel.fromZero) return [0, high * 1.12 || 1];
+  return slice([low, Math.max(high, low + 10)], -0.06, 1.1);
+}
+
+export function geometryOf({ range, domain, log, panel }: Plot, width: number, height: number): Geometry {
+  const [left, right] = plotEdges(width);
+  const padding = panel.unit === null ? PADDING_PIXELS / 2 : PADDING_PIXELS;
+  const box = { left, right, top: padding, bottom: height - padding };
+  // Zero has no place on a log axis, so it is drawn at the bottom.
+  return { box, range, x: scaleLinear(range, [left, right]), y: valueScale(domain, box, log).clamp(log) };
+}
+
+export function panelPainter(plot: Plot, annotations: Annotation[], selected: Selected | null): Painter {
+  const { panel, layers, range, domain, log, clock } = plot;
+  return (surface) => {
+    const geometry = geometryOf(plot, surface.width, surface.height);
+    const { box } = geometry;
+    const frame: Frame = { ...surface, ...geometry, labels: new Labels(surface, box) };
+    const values = panel.unit === null ? [] : valueTicks(domain, box.bottom - box.top, panel.unit, log);
+    drawGrid(frame, timeTicks(range, box.right - box.left, clock), values);
+    nameLanes(frame, plot.lanes);
+    clipped(frame, () => {
+      for (const annotation of annotations) annotation.under?.(frame, layers);
+      for (const layer of layers) layer.draw(frame);
+      if (annotations.length > 0 && panel.unit !== null) for (const layer of layers) keepWordsOff(frame, layer);
+      for (const annotation of annotations) annotation.over?.(frame, layers);
+      pointToHidden(frame, plot);
+      if (selected) ringSelected(frame, layers, selected);
+    });
+    return frame.labels.written;
+  };
+}
+
+function nameLanes(frame: Frame, lanes: string[]): void {
+  lanes.forEach((name, index) => {
+    const { left, top, bottom } = laneBox(frame, { index, of: lanes.length });
+    text(frame.ctx, name, left - 7, (top + bottom) / 2, { color: frame.palette.muted, align: "right" });
+  });
+}
+
+function keepWordsOff(frame: Frame, { marks, holds }: Layer): void {
+  let previous: number[] | null = null;
+  eachMark(frame, marks, (x, top, bottom) => {
+    if (previous && x - previous[0] < 3 && Math.abs(top - previous[1]) < 3) return;
+    if (holds && previous) frame.labels.avoid({ left: previous[0], right: x, top: previous[1], bottom: previous[1] });
+    frame.labels.avoid({ left: x - 3, right: x + 3, top: top - 3, bottom: bottom + 3 });
+    previous = [x, top];
+  });
+}
+
+/** Says where a line is when all of it is above the plot. */
+function pointToHidden({ ctx, box, palette }: Frame, { layers, range, domain, panel }: Plot): void {
+  const hidden = layers.flatMap((layer) => {
+    const lowest = layer.aloof ? extentOf(layer, range)?.[0] : undefined;
+    return lowest !== undefined && lowest > domain[1] + span(domain) * 0.02 ? [{ ...layer.key, lowest }] : [];
+  });
+  hidden.forEach(({ label, color, lowest }, index) => {
+    const words = `↑ ${label} at ${WRITE[panel.unit ?? ""](lowest)} or more`;
+    text(ctx, words, box.right - 4, box.top + 1 + index * 13, { color: palette[color], align: "right", weight: 550 });
+  });
+}
+
+function ringSelected(frame: Frame, layers: Layer[], { kind, record }: Selected): void {
+  for (const { marks, aloof } of layers) {
+    const index = marks.of === kind && !aloof ? marks.record.indexOf(record) : -1;
+    const value = marks.high[index] ?? null;
+    if (value === null) continue;
+    const y = clamp(nearY(frame, value), frame.box.top, frame.box.bottom);
+    marker(frame.ctx, "ring", frame.palette.ink, nearX(frame, marks.time_s[index]), y, 170);
+  }
+}

@@ -1,0 +1,79 @@
+import type { SocketSeries } from "../../api/types";
+import { byteRate, bytes } from "../../format/units";
+import type { LegendKey } from "../layer";
+import { samples } from "../layers/samples";
+import type { Panel } from "../panel";
+import { growth, zip } from "./derive";
+import { needsSs } from "./missing";
+import { windowLayer } from "./wire";
+
+const RECEIVING: Record<string, LegendKey> = {
+  skmem_r: { label: "In use (r)", color: "blue", glyph: "area", help: "Memory that unread data holds." },
+  recv_q: { label: "Recv-Q", color: "slate", glyph: "dots", help: "Payload that the application has not read." },
+  skmem_rb: { label: "Limit (rb)", color: "red", glyph: "dots", help: "What the kernel lets this socket hold." },
+};
+
+const SENDING: Record<string, LegendKey> = {
+  skmem_w: { label: "In use (w)", color: "blue", glyph: "area", help: "Memory that queued data holds." },
+  send_q: { label: "Send-Q", color: "slate", glyph: "dots", help: "Payload written and not yet acknowledged." },
+  skmem_tb: { label: "Limit (tb)", color: "red", glyph: "dots", help: "The size of the send buffer." },
+};
+
+const READ: LegendKey = {
+  label: "Read by the application",
+  color: "purple",
+  glyph: "dashes",
+  help: "The growth of bytes_received − Recv-Q between samples.",
+};
+const ARRIVING: LegendKey = {
+  label: "Arriving",
+  color: "slate",
+  glyph: "dashes",
+  help: "The growth of bytes_received between samples.",
+};
+
+const fieldLayers = (sockets: SocketSeries[], keys: Record<string, LegendKey>) =>
+  sockets.flatMap((socket) =>
+    Object.entries(keys).map(([field, key]) => samples(key, socket, socket.values[field], bytes)),
+  );
+
+export const receiveBuffer: Panel = {
+  id: "receive-buffer",
+  title: "Receiver's memory",
+  height: 170,
+  unit: "B",
+  fromZero: true,
+  layers: (scene) =>
+    scene.receiverSockets.length > 0
+      ? [...fieldLayers(scene.receiverSockets, RECEIVING), windowLayer(scene, false)]
+      : [],
+  whyEmpty: (scene) => needsSs(scene, scene.receiver, "the receive buffer"),
+};
+
+export const sendBuffer: Panel = {
+  id: "send-buffer",
+  title: "Sender's memory",
+  height: 140,
+  unit: "B",
+  fromZero: true,
+  layers: (scene) => fieldLayers(scene.senderSockets, SENDING),
+  whyEmpty: (scene) => needsSs(scene, scene.sender, "the send buffer"),
+};
+
+export const readRate: Panel = {
+  id: "read-rate",
+  title: "Read rate",
+  height: 120,
+  unit: "B/s",
+  fromZero: true,
+  layers: ({ receiverSockets, outline }) =>
+    (outline.has_clock ? receiverSockets : []).flatMap((socket) => {
+      const { bytes_received, recv_q } = socket.values;
+      const read = zip(bytes_received, recv_q, (arrived, queued) => arrived - queued);
+      return [
+        samples(ARRIVING, socket, growth(socket.time_s, bytes_received), byteRate),
+        samples(READ, socket, growth(socket.time_s, read), byteRate),
+      ];
+    }),
+  whyEmpty: (scene) => needsSs(scene, scene.receiver, "how fast the application reads"),
+};

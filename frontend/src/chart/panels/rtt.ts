@@ -1,0 +1,35 @@
+import { WRITE } from "../axes";
+import { bars } from "../layers/bars";
+import { samples } from "../layers/samples";
+import type { Panel } from "../panel";
+import { needsSs } from "./missing";
+import { packetMarks } from "./wire";
+
+export const rtt: Panel = {
+  id: "rtt",
+  title: "Round-trip time",
+  height: 150,
+  unit: "ms",
+  fromZero: true,
+  layers: ({ graph: { acks }, senderSockets }) => [
+    bars(
+      {
+        label: "From packets",
+        color: "slate",
+        help: "From a segment passing the capture point to its ACK. Near the receiver this is close to zero.",
+      },
+      packetMarks(acks, acks.min_rtt_ms, acks.max_rtt_ms),
+      (index) => WRITE.ms(acks.max_rtt_ms[index] ?? 0),
+      2,
+    ),
+    ...senderSockets.map((socket) =>
+      samples(
+        { label: "Kernel's", color: "blue", glyph: "dots", help: "The sender's smoothed estimate." },
+        socket,
+        socket.values.rtt_ms,
+        WRITE.ms,
+      ),
+    ),
+  ],
+  whyEmpty: (scene) => `No segment in this direction was timed. ${needsSs(scene, scene.sender, "the kernel's RTT")}`,
+};

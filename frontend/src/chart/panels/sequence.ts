@@ -1,0 +1,95 @@
+import { bytes, count } from "../../format/units";
+import type { Layer } from "../layer";
+import { bars } from "../layers/bars";
+import { eventLayers } from "../layers/events";
+import { samples } from "../layers/samples";
+import { steps } from "../layers/steps";
+import type { Panel, Scene } from "../panel";
+import { zip } from "./derive";
+import { needsPackets } from "./missing";
+import { packetMarks } from "./wire";
+
+const between = (start: number, end: number) => `${count(start)} to ${count(end)} (${bytes(end - start)})`;
+
+function fromPackets({ graph, end_s }: Scene): Layer[] {
+  const { segments, acks, sacks } = graph;
+  return [
+    steps(
+      {
+        label: "Window edge",
+        color: "amber",
+        glyph: "line",
+        help: "The most that the receiver will take. Segments that touch this line wait for the receiver.",
+      },
+      packetMarks(acks, acks.window_edge),
+      { until_s: end_s, aloof: true, describe: (index) => `${bytes(acks.max_window_bytes[index] ?? 0)} above the ACK` },
+    ),
+    steps(
+      {
+        label: "Acknowledged",
+        color: "green",
+        glyph: "line",
+        help: "Everything below this line has arrived. Steep is fast; flat under waiting data is a stall.",
+      },
+      packetMarks(acks, acks.ack),
+      { until_s: end_s, describe: (index) => `up to ${count(acks.ack[index])}` },
+    ),
+    bars(
+      { label: "Segment", color: "slate", help: "Data on its way, from its first byte to its last." },
+      packetMarks(segments, segments.seq, segments.end_seq),
+      (index) =>
+        between(segments.seq[index], segments.end_seq[index]) +
+        (segments.packets[index] > 1 ? `, ${count(segments.packets[index])} packets` : ""),
+    ),
+    bars(
+      { label: "SACK", color: "purple", help: "Data that arrived beyond a hole. The gap below it is what is missing." },
+      packetMarks(sacks, sacks.seq, sacks.end_seq),
+      (index) => between(sacks.seq[index], sacks.end_seq[index]),
+      2.5,
+    ),
+    ...eventLayers(graph),
+  ];
+}
+
+/** Without a capture, the sockets' byte counters tell the same story more coarsely. */
+function fromCounters({ senderSockets, receiverSockets }: Scene): Layer[] {
+  const sent = senderSockets.flatMap((socket) => [
+    samples(
+      { label: "Written", color: "slate", glyph: "dashes", help: "bytes_acked + Send-Q: what the application wrote." },
+      socket,
+      zip(socket.values.bytes_acked, socket.values.send_q, (acked, queued) => acked + queued),
+      bytes,
+    ),
+    samples(
+      { label: "Acknowledged", color: "green", glyph: "dots", help: "The sender's bytes_acked." },
+      socket,
+      socket.values.bytes_acked,
+      bytes,
+    ),
+  ]);
+  const received = receiverSockets.flatMap((socket) => [
+    samples(
+      { label: "Received", color: "blue", glyph: "dots", help: "The receiver's bytes_received." },
+      socket,
+      socket.values.bytes_received,
+      bytes,
+    ),
+    samples(
+      { label: "Read", color: "purple", glyph: "dashes", help: "bytes_received − Recv-Q: what the application read." },
+      socket,
+      zip(socket.values.bytes_received, socket.values.recv_q, (arrived, queued) => arrived - queued),
+      bytes,
+    ),
+  ]);
+  return [...sent, ...received];
+}
+
+export const sequence: Panel = {
+  id: "sequence",
+  title: "Time-sequence",
+  height: 310,
+  unit: "B",
+  fromZero: false,
+  layers: (scene) => (scene.outline.vantages.length > 0 ? fromPackets(scene) : fromCounters(scene)),
+  whyEmpty: (scene) => needsPackets(scene, "segments or ACKs"),
+};

@@ -1,0 +1,37 @@
+import type { Connection, Direction, Endpoint, Finding, Side } from "../api/types";
+
+export function endpoint({ address, port }: Endpoint): string {
+  if (port === null) return address;
+  return address.includes(":") ? `[${address}]:${port}` : `${address}:${port}`;
+}
+
+export const endpoints = (of: Connection | Finding) => `${endpoint(of.client)} → ${endpoint(of.server)}`;
+export const senderOf = (direction: Direction): Side => (direction === "client-to-server" ? "client" : "server");
+export const peerOf = (side: Side): Side => (side === "client" ? "server" : "client");
+export const capitalized = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** Whose fault it is. */
+export function culprit(finding: Finding): string {
+  return finding.owner === "network" ? "the network" : `the ${finding.owner} ${finding[finding.owner].address}`;
+}
+
+const FLAGS = [
+  [0x02, "SYN"],
+  [0x01, "FIN"],
+  [0x04, "RST"],
+  [0x08, "PSH"],
+  [0x10, "ACK"],
+  [0x20, "URG"],
+  [0x40, "ECE"],
+  [0x80, "CWR"],
+] as const;
+
+export function flagNames(flags: number): string[] {
+  return FLAGS.filter(([bit]) => flags & bit).map(([, name]) => name);
+}
+
+/** A packet or a sample is named "SOURCE-FRAME" or "SOURCE-LINE". */
+export function splitRecord(record: string): { source: number; number: number } {
+  const [source, number] = record.split("-").map(Number);
+  return { source, number };
+}

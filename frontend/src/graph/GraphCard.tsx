@@ -1,0 +1,155 @@
+import { useMutation } from "@tanstack/react-query";
+import { useEffect, useMemo, useRef, useState } from "react";
+import { fetchEvent, fetchPlace } from "../api/charts";
+import { save } from "../api/download";
+import { useIncident } from "../api/incident";
+import type { Outline, Picture, Selected } from "../api/types";
+import { figureOf, isSnapshot } from "../chart/figures";
+import { graphAsPng } from "../chart/png";
+import { centred, contains, middle } from "../chart/range";
+import type { Clock } from "../format/time";
+import { endpoints } from "../format/words";
+import { NoteDialog } from "../notes/NoteDialog";
+import { Problem, Waiting } from "../ui/text";
+import { type GraphView, type SetView, wholeOf } from "../view/graphView";
+import { usePalette } from "../view/theme";
+import { commandsFor, runKey } from "./commands";
+import { FigureView } from "./FigureView";
+import type { Tool } from "./gestures";
+import { HelpSheet } from "./HelpSheet";
+import { PanelStack } from "./PanelStack";
+import { Toolbar } from "./Toolbar";
+import { usePlots } from "./usePlots";
+import { type Seed, useScene } from "./useScene";
+
+interface Props {
+  outline: Outline;
+  picture: Picture | null;
+  seed: Seed | null;
+  view: GraphView;
+  setView: SetView;
+  /** In a page that scrolls, the graph takes the wheel only once it has the focus. */
+  embedded?: boolean;
+}
+
+export function useClock(outline: Outline, { clock }: GraphView): Clock {
+  return useMemo(() => ({ kind: outline.has_clock ? clock : "dumps", origin_s: outline.start_s }), [outline, clock]);
+}
+
+/** One direction of a connection: a finding's figure, the panels, and all that handles them. */
+export function GraphCard({ outline, picture, seed, view, setView, embedded }: Props) {
+  const { id, offline, canEdit, notes: allNotes } = useIncident();
+  const connection = outline.connection.id;
+  const ref = useRef<HTMLElement>(null);
+  const palette = usePalette();
+  const clock = useClock(outline, view);
+  const [tool, setTool] = useState<Tool>("pan");
+  const [helping, setHelping] = useState(false);
+  const [noteAt, setNoteAt] = useState<number | null>(null);
+  const pointedAt = useRef<number | null>(null);
+  const notes = useMemo(() => allNotes.filter((note) => note.connection === connection), [allNotes, connection]);
+  const figure = useMemo(() => picture && figureOf(picture), [picture]);
+  const { scene, busy, error } = useScene(outline, view, seed);
+  const { plots, annotations } = usePlots(scene, view, clock, picture, notes);
+  const onlyFigure = embedded && figure && picture?.plot && isSnapshot(picture.plot);
+
+  /** The selected record's moment, or else the last one clicked, if that is in view. */
+  async function currentMoment(): Promise<number | null> {
+    const place = view.selected && (await fetchPlace(id, connection, view, view.selected));
+    const time_s = place?.time_s ?? pointedAt.current;
+    return time_s !== null && contains(view.range, time_s) ? time_s : null;
+  }
+  const stepping = useMutation({
+    async mutationFn(backward: boolean) {
+      const time_s = (await currentMoment()) ?? view.range[backward ? 1 : 0];
+      const {
+        kind,
+        record,
+        time_s: at,
+      } = (await fetchEvent(id, connection, { vantage: view.vantage, time_s, backward })) ?? {};
+      if (!kind || !record || at == null) return;
+      const selected = { kind, record };
+      setView(({ range }) =>
+        contains(range, at) ? { selected } : { selected, range: centred(range, at), domains: {} },
+      );
+    },
+  });
+
+  const commands = commandsFor({
+    whole: wholeOf(outline),
+    home: seed?.view ?? null,
+    leading: plots.find(({ layers, panel }) => layers.length > 0 && panel.unit !== null),
+    offline,
+    setView,
+    setTool,
+    stepEvent: offline ? undefined : stepping.mutate,
+    addNote:
+      canEdit && outline.has_clock ? async () => setNoteAt((await currentMoment()) ?? middle(view.range)) : undefined,
+    showHelp: () => setHelping(true),
+  });
+  const hasFocus = () => ref.current?.contains(document.activeElement) ?? false;
+  useEffect(() => {
+    // The offline report has many graphs, and the keys go to the one with the focus.
+    const onKey = (event: KeyboardEvent) => (!offline || hasFocus()) && runKey(commands, event);
+    document.addEventListener("keydown", onKey);
+    return () => document.removeEventListener("keydown", onKey);
+  });
+
+  function point(time_s: number, selected: Selected | null) {
+    pointedAt.current = time_s;
+    if (selected || view.selected) setView(() => ({ selected }));
+  }
+  async function saveImage() {
+    const heading = [picture?.finding.title, endpoints(outline.connection)].filter(Boolean).join(": ");
+    const image = ref.current && (await graphAsPng(ref.current, heading, palette));
+    if (image) save(image, `tcpwhy-${connection}.png`);
+  }
+
+  if (onlyFigure) {
+    return (
+      <section className="card graph" aria-label="Graph">
+        <FigureView figure={figure} />
+      </section>
+    );
+  }
+  return (
+    <section
+      ref={ref}
+      className={`card graph ${embedded ? "embedded" : ""}`}
+      aria-label={`Graph of ${endpoints(outline.connection)}`}
+      aria-busy={busy}
+      // biome-ignore lint/a11y/noNoninteractiveTabindex: the graph takes keys, and scrolls
+      tabIndex={0}
+      onPointerDown={({ target }) =>
+        (target as Element).closest(".plot") && ref.current?.focus({ preventScroll: true })
+      }
+    >
+      <Toolbar {...{ outline, view, setView, commands, tool, offline }} onSaveImage={saveImage} />
+      {figure && <FigureView figure={figure} onSelect={(selected) => setView(() => ({ selected }))} />}
+      {scene ? (
+        <PanelStack
+          {...{ scene, plots, annotations, clock, tool, setView }}
+          range={view.range}
+          selected={view.selected}
+          whole={wholeOf(outline)}
+          leads={!figure}
+          takesWheel={() => !embedded || hasFocus()}
+          onPoint={point}
+        />
+      ) : (
+        <Waiting error={error} />
+      )}
+      <Problem error={scene && (error ?? stepping.error)} />
+      {helping && (
+        <HelpSheet
+          commands={commands}
+          legend={[...(figure?.legend ?? []), ...plots.flatMap(({ layers }) => layers.map(({ key }) => key))]}
+          onClose={() => setHelping(false)}
+        />
+      )}
+      {noteAt !== null && (
+        <NoteDialog {...{ outline, view, clock, picture }} time_s={noteAt} onClose={() => setNoteAt(null)} />
+      )}
+    </section>
+  );
+}

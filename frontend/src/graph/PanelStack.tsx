@@ -1,0 +1,74 @@
+import { X } from "lucide-react";
+import { useMemo, useRef, useState } from "react";
+import { TIME_AXIS_HEIGHT, timeAxis } from "../chart/axes";
+import { type Annotation, LANE_PIXELS, PADDING_PIXELS, type Plot } from "../chart/paint";
+import type { Scene } from "../chart/panel";
+import type { Range } from "../chart/range";
+import { type Clock, clockCaption } from "../format/time";
+import { IconButton } from "../ui/buttons";
+import { Canvas } from "../ui/Canvas";
+import { useSize } from "../ui/hooks";
+import { Prose } from "../ui/text";
+import { Legend } from "./Legend";
+import { PanelCanvas, type PanelControls } from "./PanelCanvas";
+
+const LEADING_PIXELS = 310;
+/** The time-sequence graph's height when another panel or a figure leads. */
+const SUPPORTING_PIXELS = 190;
+
+interface Props extends Omit<PanelControls, "onHover"> {
+  scene: Scene;
+  plots: Plot[];
+  annotations: Annotation[][];
+  range: Range;
+  clock: Clock;
+  /** Whether the first panel that has data is the main picture. */
+  leads: boolean;
+}
+
+function heightOf({ panel, lanes }: Plot, leading: boolean): number {
+  if (panel.unit === null) return lanes.length * LANE_PIXELS + PADDING_PIXELS;
+  return leading ? LEADING_PIXELS : Math.min(panel.height, SUPPORTING_PIXELS);
+}
+
+/** Panels on one time axis, with one crosshair. */
+export function PanelStack({ scene, plots, annotations, range, clock, leads, ...controls }: Props) {
+  const ref = useRef<HTMLDivElement>(null);
+  const { width } = useSize(ref);
+  const [crosshair, setCrosshair] = useState<number | null>(null);
+  const axis = useMemo(() => timeAxis(range, clock), [range, clock]);
+  const leading = leads ? plots.find(({ layers }) => layers.length > 0) : undefined;
+  const close = (id: string) => controls.setView(({ panels }) => ({ panels: panels.filter((each) => each !== id) }));
+  return (
+    <div ref={ref} className="stack">
+      {plots.map((plot, index) => (
+        <div key={plot.panel.id} className="panel" data-panel={plot.panel.id}>
+          <div className="panel-head">
+            <span className="panel-title">{plot.panel.title}</span>
+            <Legend keys={plot.layers.map(({ key }) => key)} />
+            <IconButton icon={X} label={`Hide ${plot.panel.title}`} onClick={() => close(plot.panel.id)} />
+          </div>
+          {plot.layers.length > 0 ? (
+            <PanelCanvas
+              plot={plot}
+              annotations={annotations[index]}
+              width={width}
+              height={heightOf(plot, plot === leading)}
+              onHover={setCrosshair}
+              {...controls}
+            />
+          ) : (
+            <p className="panel-empty">
+              <Prose>{plot.panel.whyEmpty(scene)}</Prose>
+            </p>
+          )}
+        </div>
+      ))}
+      <div className="time-axis">
+        <Canvas label="Time axis" width={width} height={TIME_AXIS_HEIGHT} paint={axis} />
+        <span>{clockCaption(range[0], clock)}</span>
+      </div>
+      {crosshair !== null && <span className="crosshair" style={{ left: crosshair }} />}
+    </div>
+  );
+}

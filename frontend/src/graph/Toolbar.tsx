@@ -1,0 +1,141 @@
+import {
+  ArrowLeftRight,
+  CircleHelp,
+  Crosshair,
+  ImageDown,
+  type LucideIcon,
+  Maximize,
+  MessageSquarePlus,
+  Ruler,
+  SkipBack,
+  SkipForward,
+  SlidersHorizontal,
+  SquareDashedMousePointer,
+  ZoomIn,
+  ZoomOut,
+} from "lucide-react";
+import type { Outline } from "../api/types";
+import { FIELD_PREFIX, fieldsOf, PANELS } from "../chart/panels";
+import type { ClockKind } from "../format/time";
+import { Button, IconButton } from "../ui/buttons";
+import { Menu } from "../ui/Menu";
+import type { GraphView, SetView } from "../view/graphView";
+import { type Command, type Commands, keyName } from "./commands";
+import type { Tool } from "./gestures";
+
+interface ViewProps {
+  outline: Outline;
+  view: GraphView;
+  setView: SetView;
+}
+
+interface Props extends ViewProps {
+  commands: Commands;
+  tool: Tool;
+  offline: boolean;
+  onSaveImage(): void;
+}
+
+function CommandButton({ command, icon, pressed }: { command: Command; icon: LucideIcon; pressed?: boolean }) {
+  if (!command.run) return null;
+  const shortcut = keyName(command.keys[0]);
+  return (
+    <IconButton icon={icon} label={command.help} shortcut={shortcut} aria-pressed={pressed} onClick={command.run} />
+  );
+}
+
+function ViewMenu({ outline, view, setView, offline }: ViewProps & { offline: boolean }) {
+  const toggle = (id: string) =>
+    setView(({ panels }) => ({ panels: panels.includes(id) ? panels.filter((each) => each !== id) : [...panels, id] }));
+  const more = offline ? [] : outline.fields.filter((field) => !fieldsOf(view.panels).includes(field));
+  return (
+    <Menu label="View" icon={SlidersHorizontal}>
+      <fieldset>
+        <legend>Panels</legend>
+        {PANELS.map(({ id, title }) => (
+          <label key={id} className="check">
+            <input type="checkbox" checked={view.panels.includes(id)} onChange={() => toggle(id)} /> {title}
+          </label>
+        ))}
+      </fieldset>
+      {more.length > 0 && (
+        <select aria-label="Plot an ss field" value="" onChange={({ target }) => toggle(FIELD_PREFIX + target.value)}>
+          <option value="">Plot an ss field…</option>
+          {more.map((field) => (
+            <option key={field}>{field}</option>
+          ))}
+        </select>
+      )}
+      <fieldset>
+        <legend>Axes</legend>
+        <label className="check">
+          <input
+            type="checkbox"
+            checked={view.log}
+            onChange={() => setView(({ log }) => ({ log: !log, domains: {} }))}
+          />
+          Log scale
+        </label>
+      </fieldset>
+      {outline.has_clock && (
+        <select
+          aria-label="Time"
+          value={view.clock}
+          onChange={({ target }) => setView(() => ({ clock: target.value as ClockKind }))}
+        >
+          <option value="relative">Time since the start</option>
+          <option value="local">Local time ({Intl.DateTimeFormat().resolvedOptions().timeZone})</option>
+          <option value="utc">UTC</option>
+        </select>
+      )}
+    </Menu>
+  );
+}
+
+export function Toolbar({ commands, tool, offline, onSaveImage, ...shown }: Props) {
+  const { outline, view, setView } = shown;
+  return (
+    <div className="toolbar">
+      <Button
+        className="quiet"
+        icon={ArrowLeftRight}
+        title={`${commands.flip.help} (X)`}
+        disabled={offline}
+        onClick={commands.flip.run}
+      >
+        {view.direction === "client-to-server" ? "Client to server" : "Server to client"}
+      </Button>
+      {outline.vantages.length > 1 && !offline && (
+        <select
+          aria-label="Capture"
+          value={view.vantage ?? ""}
+          onChange={({ target }) => setView(() => ({ vantage: Number(target.value), selected: null }), "push")}
+        >
+          {outline.vantages.map(({ vantage, name }) => (
+            <option key={vantage} value={vantage}>
+              {name}
+            </option>
+          ))}
+        </select>
+      )}
+      <span className="tools">
+        <CommandButton command={commands.zoomIn} icon={ZoomIn} />
+        <CommandButton command={commands.zoomOut} icon={ZoomOut} />
+        <CommandButton command={commands.fit} icon={Maximize} />
+        <CommandButton command={commands.home} icon={Crosshair} />
+      </span>
+      <span className="tools fine">
+        <CommandButton command={commands.box} icon={SquareDashedMousePointer} pressed={tool === "box"} />
+        <CommandButton command={commands.ruler} icon={Ruler} pressed={tool === "ruler"} />
+        <CommandButton command={commands.previous} icon={SkipBack} />
+        <CommandButton command={commands.next} icon={SkipForward} />
+      </span>
+      <span className="tools">
+        <CommandButton command={commands.note} icon={MessageSquarePlus} />
+        <IconButton icon={ImageDown} label="Save as PNG" onClick={onSaveImage} />
+        <CommandButton command={commands.help} icon={CircleHelp} />
+        <ViewMenu {...shown} offline={offline} />
+      </span>
+    </div>
+  );
+}

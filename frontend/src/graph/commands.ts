@@ -1,0 +1,105 @@
+import type { Plot } from "../chart/paint";
+import { confine, type Range, slice } from "../chart/range";
+import { CLOCKS } from "../format/time";
+import { type GraphView, reversed, type SetView } from "../view/graphView";
+import type { Tool } from "./gestures";
+
+export interface Command {
+  help: string;
+  /** Values of KeyboardEvent.key. The first is the one shown. */
+  keys: string[];
+  /** Missing where the page cannot do it. */
+  run?: (() => void) | undefined;
+}
+
+interface Context {
+  whole: Range;
+  home: GraphView | null;
+  leading: Plot | undefined;
+  offline: boolean;
+  setView: SetView;
+  setTool(change: (tool: Tool) => Tool): void;
+  stepEvent?(backward: boolean): void;
+  addNote?(): void;
+  showHelp(): void;
+}
+
+/** All that the keys and the toolbar can do to a graph. */
+export function commandsFor({
+  whole,
+  home,
+  leading,
+  offline,
+  setView,
+  setTool,
+  stepEvent,
+  addNote,
+  showHelp,
+}: Context) {
+  const time = (from: number, to: number) => () =>
+    setView(({ range }) => ({ range: confine(slice(range, from, to), whole) }));
+  const values = (from: number, to: number) =>
+    leading &&
+    (() => {
+      const domain = leading.log
+        ? slice([Math.log(leading.domain[0]), Math.log(leading.domain[1])], from, to).map(Math.exp)
+        : slice(leading.domain, from, to);
+      setView(({ domains }) => ({ domains: { ...domains, [leading.panel.id]: [domain[0], domain[1]] } }));
+    });
+  const toggle = (wanted: Tool) => () => setTool((tool) => (tool === wanted ? "pan" : wanted));
+  const flip = () => setView(({ direction }) => ({ direction: reversed(direction), domains: {} }), "push");
+  const nextClock = () => setView(({ clock }) => ({ clock: CLOCKS[(CLOCKS.indexOf(clock) + 1) % CLOCKS.length] }));
+  const goHome = home && (() => setView(({ clock }) => ({ ...home, clock }), "push"));
+  return {
+    zoomIn: { help: "Zoom in", keys: ["w", "+", "="], run: time(0.2, 0.8) },
+    zoomOut: { help: "Zoom out", keys: ["s", "-"], run: time(-1 / 3, 4 / 3) },
+    earlier: { help: "Pan to earlier", keys: ["a", "ArrowLeft"], run: time(-0.15, 0.85) },
+    later: { help: "Pan to later", keys: ["d", "ArrowRight"], run: time(0.15, 1.15) },
+    valuesIn: { help: "Zoom in on the top panel's values", keys: ["W"], run: values(0.2, 0.8) },
+    valuesOut: { help: "Zoom out of them", keys: ["S"], run: values(-1 / 3, 4 / 3) },
+    down: { help: "Pan them down", keys: ["A"], run: values(-0.15, 0.85) },
+    up: { help: "Pan them up", keys: ["D"], run: values(0.15, 1.15) },
+    fit: {
+      help: "Fit the whole connection",
+      keys: ["f", "0"],
+      run: () => setView(() => ({ range: whole, domains: {} }), "push"),
+    },
+    fitValues: { help: "Fit the values to the view", keys: ["v"], run: () => setView(() => ({ domains: {} })) },
+    home: { help: "Zoom to the finding", keys: ["z"], run: goHome ?? undefined },
+    next: { help: "Next event", keys: ["n"], run: stepEvent && (() => stepEvent(false)) },
+    previous: { help: "Previous event", keys: ["p"], run: stepEvent && (() => stepEvent(true)) },
+    box: { help: "Box zoom", keys: ["b"], run: toggle("box") },
+    ruler: { help: "Ruler", keys: ["r"], run: toggle("ruler") },
+    flip: { help: "Show the other direction", keys: ["x"], run: offline ? undefined : flip },
+    log: { help: "Log scale", keys: ["l"], run: () => setView(({ log }) => ({ log: !log, domains: {} })) },
+    clock: { help: "Relative, local or UTC time", keys: ["t"], run: nextClock },
+    note: { help: "Pin a note", keys: ["c"], run: addNote },
+    clear: {
+      help: "Clear the selection and the tool",
+      keys: ["Escape"],
+      run() {
+        setTool(() => "pan");
+        setView(() => ({ selected: null }));
+      },
+    },
+    help: { help: "Keys and how to read the graph", keys: ["?"], run: showHelp },
+  } satisfies Record<string, Command>;
+}
+
+export type Commands = ReturnType<typeof commandsFor>;
+
+const KEY_NAMES: Record<string, string> = { ArrowLeft: "←", ArrowRight: "→", Escape: "Esc" };
+
+export function keyName(key: string): string {
+  return KEY_NAMES[key] ?? (/^[A-Z]$/.test(key) ? `Shift ${key}` : key.toUpperCase());
+}
+
+/** Runs the command of a key, unless the key was meant for something else. */
+export function runKey(commands: Commands, event: KeyboardEvent): void {
+  const elsewhere = (event.target as Element).closest("input:not([type=checkbox]), textarea, select, dialog, .menu");
+  if (elsewhere || event.ctrlKey || event.metaKey || event.altKey) return;
+  const command: Command | undefined = Object.values(commands).find(({ keys }) => keys.includes(event.key));
+  if (!command?.run) return;
+  event.preventDefault();
+  command.run();
+}

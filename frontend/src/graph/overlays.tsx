@@ -1,0 +1,87 @@
+import { type Unit, WRITE } from "../chart/axes";
+import type { Geometry } from "../chart/frame";
+import { type Hit, readingAt } from "../chart/layer";
+import type { Plot } from "../chart/paint";
+import { moment } from "../format/time";
+import { bitRate, bytes, count, duration } from "../format/units";
+import { splitRecord } from "../format/words";
+import type { Point } from "./gestures";
+import { Swatch } from "./Legend";
+
+/** Beside a point, on the side that has more room. */
+function beside(x: number, { box }: Geometry) {
+  return x < (box.left + box.right) / 2 ? { left: x + 14 } : { right: `calc(100% - ${x - 14}px)` };
+}
+
+interface TooltipProps {
+  plot: Plot;
+  geometry: Geometry;
+  point: Point;
+  hit: Hit | null;
+}
+
+/** The mark under the pointer, and what each lasting line reads at that moment. */
+export function Tooltip({ plot, geometry, point, hit }: TooltipProps) {
+  const marks = hit?.layer.marks;
+  const time_s = hit ? hit.layer.marks.time_s[hit.index] : geometry.x.invert(point[0]);
+  const rows = plot.layers.map((layer) =>
+    layer === hit?.layer ? layer.describe(hit.index) : readingAt(layer, time_s),
+  );
+  const record =
+    hit && marks && `${marks.of === "packet" ? "frame" : "line"} ${splitRecord(marks.record[hit.index]).number}`;
+  return (
+    <>
+      {hit && <span className="hit" style={{ left: hit.x, top: hit.y }} />}
+      <div className="tooltip" style={{ ...beside(point[0], geometry), top: Math.max(0, point[1] - 24) }}>
+        <b>{moment(time_s, plot.clock)}</b> <span className="muted">{record}</span>
+        {plot.layers.map(
+          ({ key }, index) =>
+            rows[index] && (
+              <div key={index}>
+                <Swatch {...key} /> <span className="muted">{key.label}</span> {rows[index]}
+              </div>
+            ),
+        )}
+      </div>
+    </>
+  );
+}
+
+/** Two corners as [time, value], so that they stay on the data while the view moves. */
+export interface Stretch {
+  tool: "box" | "ruler";
+  from: Point;
+  to: Point;
+}
+
+export function rulerReading({ from, to }: Stretch, unit: Unit | null): string {
+  const [elapsed, gain] = [Math.abs(to[0] - from[0]), Math.abs(to[1] - from[1])];
+  if (unit === null) return duration(elapsed);
+  if (unit !== "B") return `${duration(elapsed)} · ${WRITE[unit](gain)}`;
+  const size = gain < 1e5 ? `${count(Math.round(gain))} B` : bytes(gain);
+  return [duration(elapsed), size, ...(elapsed > 0 ? [bitRate((gain * 8) / elapsed)] : [])].join(" · ");
+}
+
+export function StretchOverlay({
+  stretch,
+  geometry,
+  unit,
+}: {
+  stretch: Stretch;
+  geometry: Geometry;
+  unit: Unit | null;
+}) {
+  const [[x1, y1], [x2, y2]] = [stretch.from, stretch.to].map(([time, value]) => [geometry.x(time), geometry.y(value)]);
+  return (
+    <>
+      <svg className={`stretch ${stretch.tool}`} aria-hidden="true">
+        <path d={stretch.tool === "box" ? `M${x1} ${y1}H${x2}V${y2}H${x1}Z` : `M${x1} ${y1}H${x2}V${y2}Z`} />
+      </svg>
+      {stretch.tool === "ruler" && (
+        <output className="tooltip" style={{ ...beside(x2, geometry), top: Math.max(0, y2 - 30) }}>
+          {rulerReading(stretch, unit)}
+        </output>
+      )}
+    </>
+  );
+}

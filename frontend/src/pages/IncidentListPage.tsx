@@ -1,0 +1,97 @@
+import { keepPreviousData, useInfiniteQuery } from "@tanstack/react-query";
+import { Link } from "wouter";
+import { api, body } from "../api/client";
+import { useRules } from "../api/rules";
+import type { IncidentSummary } from "../api/types";
+import { dateAndTime, day } from "../format/time";
+import { plural } from "../format/units";
+import { Button } from "../ui/buttons";
+import { useSettled, useTitle } from "../ui/hooks";
+import { Prose, SeverityBadge, Waiting } from "../ui/text";
+import { setParam, useQueryParams } from "../view/address";
+import { incidentPath } from "../view/links";
+
+const PAGE_SIZE = 50;
+const POLL_MS = 2000;
+
+export function IncidentRows({ incidents }: { incidents: IncidentSummary[] }) {
+  return (
+    <ul className="card rows">
+      {incidents.map(({ id, title, status, worst, verdict, error, created_s }) => (
+        <li key={id} className="incident-row">
+          <Link href={incidentPath(id)} className="covering">
+            {title}
+          </Link>
+          {worst && <SeverityBadge severity={worst.severity}>{worst.rule}</SeverityBadge>}
+          {!worst && <span className="badge">{status === "ready" ? "no findings" : status}</span>}
+          <p className="muted">
+            <Prose>{error ?? verdict ?? ""}</Prose>
+          </p>
+          <time className="muted" title={dateAndTime(created_s)}>
+            {day(created_s)}
+          </time>
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+export function IncidentListPage() {
+  useTitle("Incidents");
+  const params = useQueryParams();
+  const [typed, rule] = [params.get("search") ?? "", params.get("rule")];
+  const search = useSettled(typed, 200);
+  const rules = useRules().data ?? [];
+  const list = useInfiniteQuery({
+    queryKey: ["incidents", search, rule],
+    queryFn: ({ pageParam: cursor }) =>
+      body(api.GET("/api/v1/incidents", { params: { query: { search, rule, cursor, limit: PAGE_SIZE } } })),
+    initialPageParam: null as string | null,
+    getNextPageParam: ({ next }) => next,
+    placeholderData: keepPreviousData,
+    staleTime: 0,
+    refetchInterval: ({ state }) =>
+      state.data?.pages[0].items.some(({ status }) => status === "queued" || status === "analyzing") && POLL_MS,
+  });
+  const incidents = list.data?.pages.flatMap(({ items }) => items);
+  return (
+    <main className="page medium">
+      <div className="row spread">
+        <h1>Incidents</h1>
+        <search className="row">
+          <input
+            type="search"
+            aria-label="Search incidents"
+            placeholder="Search titles, files, verdicts"
+            value={typed}
+            onChange={({ target }) => setParam("search", target.value)}
+          />
+          <select aria-label="Rule" value={rule ?? ""} onChange={({ target }) => setParam("rule", target.value)}>
+            <option value="">Any rule</option>
+            {rules.map(({ id }) => (
+              <option key={id}>{id}</option>
+            ))}
+          </select>
+        </search>
+      </div>
+      {!incidents && <Waiting error={list.error} />}
+      {incidents?.length === 0 && (
+        <p className="card empty">
+          {search || rule ? "No incident matches. " : "There are no incidents yet. "}
+          <Link href="/">Analyze a capture</Link>
+        </p>
+      )}
+      {incidents && incidents.length > 0 && (
+        <>
+          <IncidentRows incidents={incidents} />
+          <div className="row spread">
+            <span className="muted" role="status">
+              {incidents.length} of {plural(list.data?.pages[0].total ?? 0, "incident")}
+            </span>
+            {list.hasNextPage && <Button onClick={() => list.fetchNextPage()}>Show more</Button>}
+          </div>
+        </>
+      )}
+    </main>
+  );
+}

@@ -1,0 +1,93 @@
+import { useMutation } from "@tanstack/react-query";
+import { ChevronRight, Download } from "lucide-react";
+import { Link } from "wouter";
+import { CONNECTION, useOutline, usePicture } from "../../api/charts";
+import { api, body } from "../../api/client";
+import { save } from "../../api/download";
+import { useIncident } from "../../api/incident";
+import type { Incident, Outline, Picture } from "../../api/types";
+import { endpoints } from "../../format/words";
+import { GraphCard } from "../../graph/GraphCard";
+import { useConnectionView } from "../../graph/useConnectionView";
+import { Button } from "../../ui/buttons";
+import { useTitle } from "../../ui/hooks";
+import { Menu } from "../../ui/Menu";
+import { Problem, Waiting } from "../../ui/text";
+import { useQueryParams } from "../../view/address";
+import { incidentPath } from "../../view/links";
+import { ShareButton } from "../incident/ShareButton";
+import { EvidenceDock } from "./EvidenceDock";
+import { Sidebar } from "./Sidebar";
+
+function CaptureMenu({ outline, vantage }: { outline: Outline; vantage: number | null }) {
+  const { id, may, report } = useIncident();
+  const connection_id = outline.connection.id;
+  const saving = useMutation({
+    async mutationFn(payload: boolean) {
+      const params = { path: { incident_id: id, connection_id }, query: { vantage, payload } };
+      const capture = await body(api.GET(`${CONNECTION}/capture`, { params, parseAs: "blob" }));
+      save(capture, `connection-${connection_id}${payload ? "" : "-headers"}.pcapng`);
+    },
+  });
+  if (!report.sources.some((source) => source.vantage === vantage && source.kind === "capture")) return null;
+  return (
+    <>
+      <Problem error={saving.error} />
+      <Menu label="Download pcap" icon={Download}>
+        <Button className="quiet" onClick={() => saving.mutate(false)}>
+          Headers only
+        </Button>
+        {may.payload && (
+          <Button className="quiet" onClick={() => saving.mutate(true)}>
+            With payload
+          </Button>
+        )}
+      </Menu>
+    </>
+  );
+}
+
+interface WorkspaceProps {
+  incident: Incident;
+  outline: Outline;
+  picture: Picture | null;
+  error: Error | null;
+}
+
+function Workspace({ incident, outline, picture, error }: WorkspaceProps) {
+  useTitle(endpoints(outline.connection));
+  const graph = useConnectionView(outline, picture);
+  return (
+    <main className="workspace">
+      <div className="row spread workspace-head">
+        <div className="row">
+          <Link href={incidentPath(incident.id)}>{incident.title}</Link>
+          <ChevronRight size={14} className="muted" aria-hidden />
+          <h1>{endpoints(outline.connection)}</h1>
+        </div>
+        <div className="row">
+          <Problem error={error} />
+          <CaptureMenu outline={outline} vantage={graph.view.vantage} />
+          <ShareButton />
+        </div>
+      </div>
+      <GraphCard {...graph} />
+      <Sidebar outline={outline} picture={picture} />
+      <EvidenceDock outline={outline} view={graph.view} setView={graph.setView} />
+    </main>
+  );
+}
+
+export function ConnectionPage({ incident, id }: { incident: Incident; id: string }) {
+  const outline = useOutline(id);
+  const picture = usePicture(useQueryParams().get("finding"));
+  if (!outline.data || picture.isLoading) {
+    return (
+      <main className="page narrow">
+        <Waiting error={outline.error} />
+      </main>
+    );
+  }
+  const own = picture.data?.finding.connection === outline.data.connection.id ? picture.data : null;
+  return <Workspace incident={incident} outline={outline.data} picture={own} error={picture.error} />;
+}

@@ -1,0 +1,139 @@
+import { min } from "d3";
+import { ArrowDown, ArrowUp, X } from "lucide-react";
+import { Link, useLocation } from "wouter";
+import { api, body } from "../../api/client";
+import { useIncident } from "../../api/incident";
+import type { ConnectionRow } from "../../api/types";
+import { span } from "../../chart/range";
+import { bytes, count, duration, orDash, plural } from "../../format/units";
+import { endpoint } from "../../format/words";
+import { Button } from "../../ui/buttons";
+import { useSettled } from "../../ui/hooks";
+import { SeverityBadge } from "../../ui/text";
+import { type Column, VirtualTable } from "../../ui/VirtualTable";
+import { setParam, useQueryParams } from "../../view/address";
+import { readRange } from "../../view/graphView";
+import { connectionPath } from "../../view/links";
+import { BudgetBar, LargestCause } from "../Budget";
+
+const SORTS = ["cost", "start", "duration", "bytes", "resent", "rtt", "client", "server"] as const;
+const ASCENDING_AT_FIRST = ["start", "client", "server"];
+const ROW_PIXELS = 40;
+
+type SortableColumn = Column<ConnectionRow> & { sort?: (typeof SORTS)[number] };
+
+function columnsOf(incident: string, origin_s: number): SortableColumn[] {
+  const figure = (name: string, sort: SortableColumn["sort"], cell: SortableColumn["cell"]) =>
+    ({ name, sort, cell, numeric: true, width: "84px" }) satisfies SortableColumn;
+  return [
+    {
+      name: "Client",
+      sort: "client",
+      cell: ({ connection, process }) => (
+        <Link href={connectionPath(incident, connection.id)} title={[endpoint(connection.client), process].join(" ")}>
+          {endpoint(connection.client)}
+        </Link>
+      ),
+    },
+    { name: "Server", sort: "server", cell: ({ connection }) => endpoint(connection.server) },
+    figure("Start", "start", ({ connection }) => orDash(connection.start_s, (at) => duration(at - origin_s))),
+    figure("Lasted", "duration", ({ connection }) => orDash(connection.duration_s, duration)),
+    figure("Payload", "bytes", (row) => orDash(row.payload_bytes, bytes)),
+    figure("Resent", "resent", (row) => orDash(row.retransmitted_segments, count)),
+    figure("RTT", "rtt", (row) => orDash(row.rtt_ms, (ms) => duration(ms / 1000))),
+    figure("Waited", "cost", ({ connection }) => orDash(connection.cost_s, duration)),
+    {
+      name: "Where the time went",
+      width: "180px",
+      cell: ({ connection }) => (
+        <span className="budget-cell">
+          <BudgetBar connection={connection} />
+          <LargestCause connection={connection} />
+        </span>
+      ),
+    },
+    {
+      name: "Findings",
+      cell: ({ findings: [worst, ...others] }) =>
+        worst && (
+          <>
+            <SeverityBadge severity={worst.severity}>{worst.rule}</SeverityBadge>
+            {others.length > 0 && <span title={others.map(({ rule }) => rule).join(", ")}> +{others.length}</span>}
+          </>
+        ),
+    },
+  ];
+}
+
+/** In the address, `sort=-cost` is descending and `sort=cost` ascending. */
+function withSortButton(column: SortableColumn, sort: string, descending: boolean): SortableColumn {
+  if (!column.sort) return column;
+  const active = column.sort === sort;
+  const nextDescending = active ? !descending : !ASCENDING_AT_FIRST.includes(column.sort);
+  const Arrow = descending ? ArrowDown : ArrowUp;
+  const heading = (
+    <button type="button" onClick={() => setParam("sort", `${nextDescending ? "-" : ""}${column.sort}`)}>
+      {column.name} {active && <Arrow size={12} aria-hidden />}
+    </button>
+  );
+  return { ...column, heading, sorted: active ? (descending ? "descending" : "ascending") : undefined };
+}
+
+export function ConnectionTable() {
+  const { id, key, report } = useIncident();
+  const [, navigate] = useLocation();
+  const params = useQueryParams();
+  const [typed, rule, during] = [params.get("search") ?? "", params.get("rule"), readRange(params.get("during"))];
+  const order = params.get("sort") ?? "-cost";
+  const sort = SORTS.find((each) => each === order.replace("-", "")) ?? "cost";
+  const descending = order.startsWith("-");
+  const query = { search: useSettled(typed, 200), rule, from_s: during?.[0], to_s: during?.[1], sort, descending };
+  const origin_s = min(report.sources, ({ start_s }) => start_s) ?? 0;
+  return (
+    <section className="flow" id="connections">
+      <div className="row spread">
+        <h2>Connections</h2>
+        <search className="row">
+          {during && (
+            <Button icon={X} title="Show the whole time" onClick={() => setParam("during", null)}>
+              The selected {duration(span(during))}
+            </Button>
+          )}
+          <input
+            type="search"
+            aria-label="Search connections"
+            placeholder="Address, port or process"
+            value={typed}
+            onChange={({ target }) => setParam("search", target.value)}
+          />
+          <select aria-label="Finding" value={rule ?? ""} onChange={({ target }) => setParam("rule", target.value)}>
+            <option value="">All connections</option>
+            <option value="any">With any finding</option>
+            {[...new Set(report.groups.map((group) => group.rule))].map((each) => (
+              <option key={each}>{each}</option>
+            ))}
+          </select>
+        </search>
+      </div>
+      <div className="card connections">
+        <VirtualTable
+          label="Connection table"
+          columns={columnsOf(id, origin_s).map((column) => withSortButton(column, sort, descending))}
+          rowPixels={ROW_PIXELS}
+          queryKey={[...key, "connections", query]}
+          load={(offset, limit, signal) => {
+            const request = { params: { path: { incident_id: id }, query: { ...query, offset, limit } }, signal };
+            return body(api.GET("/api/private/incidents/{incident_id}/connections", request));
+          }}
+          empty="No connection matches."
+          footer={({ total }) => (
+            <p className="footnote" role="status">
+              {count(total)} of {plural(report.totals.connections, "connection")}
+            </p>
+          )}
+          onPick={({ connection }) => navigate(connectionPath(id, connection.id))}
+        />
+      </div>
+    </section>
+  );
+}

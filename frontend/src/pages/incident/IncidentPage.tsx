@@ -1,0 +1,85 @@
+import { useMutation } from "@tanstack/react-query";
+import { FileDown } from "lucide-react";
+import { api, body } from "../../api/client";
+import { save } from "../../api/download";
+import { inIncident, useIncident } from "../../api/incident";
+import type { Incident } from "../../api/types";
+import { plural } from "../../format/units";
+import { NoteList } from "../../notes/NoteList";
+import { Button } from "../../ui/buttons";
+import { useTitle } from "../../ui/hooks";
+import { Problem, Prose } from "../../ui/text";
+import { useQueryParams } from "../../view/address";
+import { Checks } from "./Checks";
+import { ConnectionTable } from "./ConnectionTable";
+import { Groups } from "./Groups";
+import { IncidentMenu } from "./IncidentMenu";
+import { OverviewCard } from "./OverviewCard";
+import { ShareButton } from "./ShareButton";
+import { Sources } from "./Sources";
+import { ConnectionSpotlight, FindingSpotlight } from "./Spotlight";
+
+export function IncidentPage({ incident }: { incident: Incident }) {
+  useTitle(incident.title);
+  const { id, report, notes, canEdit } = useIncident();
+  const worst = report.findings.at(0);
+  const alarming = worst !== undefined && worst.severity !== "info";
+  const shown = useQueryParams().get("finding") ?? (alarming ? worst.id : null);
+  const limits = report.warnings.length + report.quality.length;
+  const saving = useMutation({
+    async mutationFn() {
+      const options = { ...inIncident(id), parseAs: "blob" } as const;
+      save(await body(api.GET("/api/v1/incidents/{incident_id}/report.html", options)), `tcpwhy-${id}.html`);
+    },
+  });
+  return (
+    <main className="page">
+      <div className="flow">
+        <div className="row spread">
+          <h1 className="incident-title">{incident.title}</h1>
+          <div className="row">
+            {canEdit && <IncidentMenu incident={incident} />}
+            <Button
+              icon={FileDown}
+              title="One HTML file that opens offline"
+              disabled={saving.isPending}
+              onClick={() => saving.mutate()}
+            >
+              Report
+            </Button>
+            <ShareButton />
+          </div>
+        </div>
+        <Problem error={saving.error} />
+        {incident.description && <p className="description muted">{incident.description}</p>}
+        {shown ? (
+          <FindingSpotlight key={shown} id={shown} />
+        ) : (
+          <>
+            <div className="headline">
+              <h2>
+                <Prose>{report.verdict}</Prose>
+              </h2>
+            </div>
+            {report.connections.length > 0 && <ConnectionSpotlight id={report.connections[0].id} />}
+          </>
+        )}
+        {limits > 0 && (
+          <button
+            type="button"
+            className="link small"
+            onClick={() => document.getElementById("sources")?.scrollIntoView()}
+          >
+            {plural(limits, "remark")} on the input: {report.warnings[0] ?? report.quality[0]}
+          </button>
+        )}
+      </div>
+      {report.groups.length > 0 && <Groups shown={shown} />}
+      <NoteList notes={notes} />
+      <Checks />
+      <OverviewCard />
+      <Sources incident={incident} />
+      {report.totals.connections > 0 && <ConnectionTable />}
+    </main>
+  );
+}

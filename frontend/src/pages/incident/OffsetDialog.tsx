@@ -1,0 +1,57 @@
+import { useMutation } from "@tanstack/react-query";
+import { format } from "d3";
+import { api, body } from "../../api/client";
+import { inIncident, showIncident } from "../../api/incident";
+import type { components } from "../../api/schema";
+import type { Incident, Source } from "../../api/types";
+import { Button } from "../../ui/buttons";
+import { Dialog } from "../../ui/Dialog";
+import { Form } from "../../ui/Form";
+import { Problem } from "../../ui/text";
+
+export const offsetText = (seconds: number) => `${format("+,.3f")(seconds)} s`;
+
+interface Props {
+  incident: Incident;
+  source: Source;
+  onClose(): void;
+}
+
+export function OffsetDialog({ incident, source, onClose }: Props) {
+  const saving = useMutation({
+    async mutationFn(offset_s: number | null) {
+      const { [source.id]: _, ...others } = incident.options.clock_offsets_s ?? {};
+      const clock_offsets_s = offset_s === null ? others : { ...others, [source.id]: offset_s };
+      const options: components["schemas"]["OptionChanges"] = { clock_offsets_s };
+      showIncident(
+        await body(api.PATCH("/api/v1/incidents/{incident_id}", { ...inIncident(incident.id), body: { options } })),
+      );
+    },
+    onSuccess: onClose,
+  });
+  return (
+    <Dialog title={`The clock of ${source.name}`} onClose={onClose}>
+      <Form onSubmit={(form) => saving.mutate(Number(form.get("offset")))}>
+        <label className="field">
+          Seconds to add to its stamps
+          <input
+            name="offset"
+            type="number"
+            step="any"
+            required
+            defaultValue={Number(source.clock_offset_s.toFixed(6))}
+            data-first
+          />
+        </label>
+        <p className="muted">Stamps with no zone are read as UTC, so a log written in UTC+2 needs −7200.</p>
+        <Problem error={saving.error} />
+        <div className="row end">
+          {source.clock_basis === "user" && <Button onClick={() => saving.mutate(null)}>Back to automatic</Button>}
+          <Button type="submit" className="primary">
+            Save and analyze again
+          </Button>
+        </div>
+      </Form>
+    </Dialog>
+  );
+}

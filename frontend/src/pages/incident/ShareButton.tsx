@@ -1,0 +1,178 @@
+import { useMutation, useQuery } from "@tanstack/react-query";
+import { Check, Share2, X } from "lucide-react";
+import { useState } from "react";
+import { api, body } from "../../api/client";
+import { inIncident, useIncident } from "../../api/incident";
+import type { Share } from "../../api/types";
+import { day } from "../../format/time";
+import { Button, CopyButton } from "../../ui/buttons";
+import { Dialog } from "../../ui/Dialog";
+import { Form } from "../../ui/Form";
+import { Problem } from "../../ui/text";
+import { settleAddress } from "../../view/address";
+import { incidentPath } from "../../view/links";
+
+const SHARES = "/api/v1/incidents/{incident_id}/shares";
+const DAY_S = 86400;
+const LIFETIMES = {
+  "In an hour": 3600,
+  "In a day": DAY_S,
+  "In a week": 7 * DAY_S,
+  "In 30 days": 30 * DAY_S,
+  Never: "",
+};
+const GRANTS = [
+  { grant: "payload", name: "Packet contents", detail: "payload, dissections and display filters" },
+  { grant: "raw_text", name: "Raw text", detail: "ss dumps as they were written" },
+  { grant: "originals", name: "Original files", detail: "everything, to download" },
+] as const;
+
+function ExistingShare({ share, onRevoke }: { share: Share; onRevoke(): void }) {
+  const extras = GRANTS.filter(({ grant }) => share[grant]).map(({ name }) => name.toLowerCase());
+  const expired = share.expires_s !== null && share.expires_s * 1000 < Date.now();
+  return (
+    <li className="row spread unwrapped">
+      <span>
+        {share.label || `Made ${day(share.created_s)}`}
+        <span className="muted small block">
+          {share.expires_s === null ? "Never expires" : `${expired ? "Expired" : "Expires"} ${day(share.expires_s)}`} ·{" "}
+          {extras.length > 0 ? `with ${extras.join(", ")}` : "headers only"}
+        </span>
+      </span>
+      <Button onClick={onRevoke}>Revoke</Button>
+    </li>
+  );
+}
+
+function ShareDialog({ onClose }: { onClose(): void }) {
+  const { id } = useIncident();
+  const [chosen, setChosen] = useState({ payload: false, raw_text: false, originals: false });
+  const allowed = (grant: keyof typeof chosen) => chosen[grant] || chosen.originals;
+  const shares = useQuery({
+    queryKey: ["shares", id],
+    queryFn: () => body(api.GET(SHARES, inIncident(id))),
+    staleTime: 0,
+  });
+  const creating = useMutation({
+    mutationFn(form: FormData) {
+      settleAddress();
+      const view = location.pathname.slice(incidentPath(id).length) + location.search;
+      const options = {
+        ...chosen,
+        view,
+        label: String(form.get("label")),
+        expires_in_s: Number(form.get("lifetime")) || null,
+      };
+      return body(api.POST(SHARES, { ...inIncident(id), body: options }));
+    },
+    onSuccess: () => shares.refetch(),
+  });
+  const revoking = useMutation({
+    mutationFn: (share_id: string) =>
+      body(api.DELETE(`${SHARES}/{share_id}`, { params: { path: { incident_id: id, share_id } } })),
+    onSuccess(_, share_id) {
+      if (share_id === creating.data?.id) creating.reset();
+      return shares.refetch();
+    },
+  });
+  const hidden = GRANTS.filter(({ grant }) => !allowed(grant)).map(({ name }) => name.toLowerCase());
+  return (
+    <Dialog title="Share this view" onClose={onClose}>
+      <div className="visitor-sees" role="status">
+        <p>
+          <Check size={15} aria-hidden />
+          <span>
+            Anyone with the link <b>will see</b> this whole incident, read-only: findings, graphs, packet headers with
+            their addresses, process and file names, the description and notes
+            {GRANTS.filter(({ grant }) => allowed(grant)).map(({ name }) => `, ${name.toLowerCase()}`)}.
+          </span>
+        </p>
+        <p>
+          <X size={15} aria-hidden />
+          <span>
+            They <b>will not see</b> {[...hidden, "any other incident"].join(", ").replace(/, (?=any)/, " or ")}.
+          </span>
+        </p>
+      </div>
+      {creating.data ? (
+        <div className="flow">
+          <div className="row unwrapped">
+            <input
+              readOnly
+              className="grow mono"
+              aria-label="Link"
+              value={creating.data.url}
+              onFocus={({ target }) => target.select()}
+            />
+            <CopyButton className="primary" text={creating.data.url}>
+              Copy link
+            </CopyButton>
+          </div>
+          <p className="muted small">Copy it now: the server keeps only a hash of it, and cannot show it again.</p>
+        </div>
+      ) : (
+        <Form onSubmit={creating.mutate}>
+          <fieldset>
+            <legend>Also let them see</legend>
+            {GRANTS.map(({ grant, name, detail }) => (
+              <label key={grant} className="check">
+                <input
+                  type="checkbox"
+                  checked={allowed(grant)}
+                  disabled={chosen.originals && grant !== "originals"}
+                  onChange={({ target }) => setChosen({ ...chosen, [grant]: target.checked })}
+                />
+                <span>
+                  {name} <span className="muted">({detail})</span>
+                </span>
+              </label>
+            ))}
+          </fieldset>
+          <div className="row bottom">
+            <label className="field grow">
+              For whom
+              <input name="label" placeholder="Only you see this" data-first />
+            </label>
+            <label className="field">
+              Expires
+              <select name="lifetime" defaultValue={7 * DAY_S}>
+                {Object.entries(LIFETIMES).map(([name, seconds]) => (
+                  <option key={name} value={seconds}>
+                    {name}
+                  </option>
+                ))}
+              </select>
+            </label>
+            <Button type="submit" className="primary" disabled={creating.isPending}>
+              Create link
+            </Button>
+          </div>
+        </Form>
+      )}
+      <Problem error={creating.error ?? revoking.error ?? shares.error} />
+      {shares.data && shares.data.items.length > 0 && (
+        <section>
+          <h3>Links to this incident</h3>
+          <ul className="rows flush">
+            {shares.data.items.map((share) => (
+              <ExistingShare key={share.id} share={share} onRevoke={() => revoking.mutate(share.id)} />
+            ))}
+          </ul>
+        </section>
+      )}
+    </Dialog>
+  );
+}
+
+export function ShareButton() {
+  const [open, setOpen] = useState(false);
+  if (!useIncident().canEdit) return null;
+  return (
+    <>
+      <Button className="primary" icon={Share2} onClick={() => setOpen(true)}>
+        Share
+      </Button>
+      {open && <ShareDialog onClose={() => setOpen(false)} />}
+    </>
+  );
+}

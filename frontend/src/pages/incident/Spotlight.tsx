@@ -1,0 +1,87 @@
+import { ArrowRight } from "lucide-react";
+import { useMemo } from "react";
+import { Link } from "wouter";
+import { useOutline, usePicture } from "../../api/charts";
+import { useIncident } from "../../api/incident";
+import type { Outline, Picture } from "../../api/types";
+import { CensusCard, FindingLayout, Headline } from "../../findings/FindingLayout";
+import { endpoints } from "../../format/words";
+import { GraphCard } from "../../graph/GraphCard";
+import { useConnectionView } from "../../graph/useConnectionView";
+import { Prose, Waiting } from "../../ui/text";
+import type { GraphView } from "../../view/graphView";
+import { connectionPath } from "../../view/links";
+import { BudgetBreakdown } from "../Budget";
+
+function OpenConnection({ outline, finding, view }: { outline: Outline; finding?: string; view?: GraphView }) {
+  return (
+    <Link className="onward" href={connectionPath(useIncident().id, outline.connection.id, { finding, view })}>
+      Open the connection <ArrowRight size={14} aria-hidden />
+    </Link>
+  );
+}
+
+function PlottedFinding({ picture, outline }: { picture: Picture; outline: Outline }) {
+  const graph = useConnectionView(outline, picture);
+  return (
+    <>
+      <Headline finding={picture.finding}>
+        <OpenConnection outline={outline} finding={picture.finding.id} view={graph.view} />
+      </Headline>
+      <FindingLayout picture={picture}>
+        <GraphCard embedded {...graph} />
+      </FindingLayout>
+    </>
+  );
+}
+
+/** The finding at the top of the page: its sentence, its picture and its fix. */
+export function FindingSpotlight({ id }: { id: string }) {
+  const { data: picture, error } = usePicture(id);
+  if (!picture)
+    return (
+      <div className={error ? undefined : "reserved"}>
+        <Waiting error={error} />
+      </div>
+    );
+  if (picture.plot) return <PlottedFinding picture={picture} outline={picture.plot.outline} />;
+  return (
+    <>
+      <Headline finding={picture.finding} />
+      <FindingLayout picture={picture}>
+        <CensusCard picture={picture} />
+      </FindingLayout>
+    </>
+  );
+}
+
+function CostliestConnection({ outline }: { outline: Outline }) {
+  const panels = useMemo(
+    () => (outline.vantages.length > 0 ? ["sequence", "budget"] : ["sequence", "state"]),
+    [outline],
+  );
+  const graph = useConnectionView(outline, null, panels);
+  const only = useIncident().report.totals.connections === 1;
+  return (
+    <div className="finding">
+      <GraphCard embedded {...graph} />
+      <div className="card padded flow">
+        <div>
+          <h3>{only ? "The connection" : "The connection that waited longest"}</h3>
+          <b>{endpoints(outline.connection)}</b>
+        </div>
+        <p>
+          <Prose>{outline.connection.verdict}</Prose>
+        </p>
+        <BudgetBreakdown connection={outline.connection} />
+        <OpenConnection outline={outline} />
+      </div>
+    </div>
+  );
+}
+
+/** With no fault to show, the top of the page says where the time went. */
+export function ConnectionSpotlight({ id }: { id: string }) {
+  const { data: outline, error } = useOutline(id);
+  return outline ? <CostliestConnection outline={outline} /> : <Waiting error={error} />;
+}
