@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -67,3 +68,20 @@ class TextLog:
 
 def no_samples() -> ArrowTable: ...
 def text_lines(path: Path, first: int, count: int, max_line_bytes: int) -> list[str]: ...
+class Tracking:
+    def __init__(
+        self,
+        inputs: Sequence[CaptureInput],
+        *,
+        vantage: int,
+        first_flow: int,
+        clock_offset_s: float,
+        span_s: tuple[float | None, float | None],
+        addresses: Sequence[str],
+        ports: Sequence[int],
+        sockets: Sequence[tuple[str, int | None, str, int | None, int | None, int | None, int | None]],
+        keep_packets: bool,
+    ) -> None: ...
+    def __iter__(self) -> Tracking: ...
+    def __next__(self) -> tuple[float, ArrowTable | None]: ...
+    def finish(self) -> tuple[dict[str, ArrowTable], list[tuple[int, CaptureSummary]], dict[str, str]]: ...

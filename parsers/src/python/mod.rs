@@ -3,6 +3,7 @@
 mod arrow;
 mod capture;
 mod text;
+mod track;
 
 use pyo3::prelude::*;
 
@@ -11,5 +12,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<arrow::ArrowTable>()?;
     capture::register(module)?;
     text::register(module)?;
+    track::register(module)?;
     Ok(())
 }

@@ -1,0 +1,329 @@
+//! One connection as one vantage sees it: takes each segment through the parts that follow it.
+
+use super::dialogue::Dialogue;
+use super::duplicates::Print;
+use super::handshake::Handshake;
+use super::ledger::Ledger;
+use super::path::Path;
+use super::progress::Series;
+use super::sender::{Sender, Shared};
+use super::stream::Kind;
+use super::tables::{IcmpRow, Lane, ProgressRow, ResetRow, Tables};
+use super::time::{Moment, Nanos, seconds};
+use super::{Socket, roles};
+use crate::segment::{ACK, Endpoint, FIN, IcmpError, IcmpKind, Place, RST, SYN, Segment};
+
+/// A router reports each dropped segment of a flight; a few say it all.
+const MAX_ICMP_ERRORS: u8 = 16;
+/// No window is larger in practice, so a number this far off belongs to another connection.
+const FOREIGN_DISTANCE: i64 = 1 << 26;
+
+/// What the tracker made of a segment.
+#[derive(Clone, Copy, Debug)]
+pub struct Seen {
+    pub dir: usize,
+    pub kind: Kind,
+    pub rtt: Option<Nanos>,
+}
+
+#[derive(Debug)]
+pub struct Flow {
+    pub id: u32,
+    pub first: Place,
+    /// The client and the server.
+    pub ends: [Endpoint; 2],
+    pub reuses_ports: bool,
+    pub start: Nanos,
+    pub last: Nanos,
+    pub handshake: Handshake,
+    pub senders: [Sender; 2],
+    pub path: Path,
+    pub dialogue: Dialogue,
+    pub ledger: Ledger,
+    pub reset: Option<Box<ResetRow>>,
+    pub first_fin_dir: Option<u8>,
+    pub options_cut: bool,
+    /// By direction, then ACKs and segments.
+    pub progress: Option<Box<[[Series; 2]; 2]>>,
+    icmp_errors: u8,
+}
+
+impl Flow {
+    pub fn new(id: u32, segment: &Segment, now: Nanos, reuses_ports: bool) -> Self {
+        Self {
+            id,
+            first: segment.place,
+            ends: roles::client_and_server(segment),
+            reuses_ports,
+            start: now,
+            last: now,
+            handshake: Handshake::default(),
+            senders: [0, 1].map(|dir| Sender::new(Lane { flow: id, dir })),
+            path: Path::default(),
+            dialogue: Dialogue::default(),
+            ledger: Ledger::new(now),
+            reset: None,
+            first_fin_dir: None,
+            options_cut: false,
+            progress: None,
+            icmp_errors: 0,
+        }
+    }
+
+    /// ss saw the socket of `side`. What it says of the scale and the MSS stands in for a missing handshake.
+    pub fn watch(&mut self, side: usize, socket: &Socket, has_syn: bool) {
+        self.progress.get_or_insert_default();
+        if !has_syn {
+            self.senders[1 - side].window.shift = socket.local_shift;
+            self.senders[side].window.shift = socket.peer_shift;
+            if let Some(mss) = socket.mss {
+                self.senders.iter_mut().for_each(|sender| sender.stream.mss.limit(mss));
+            }
+        }
+    }
+
+    fn dir_of(&self, from: Endpoint) -> usize {
+        usize::from(from != self.ends[0])
+    }
+
+    /// Nothing more is to come but stragglers.
+    pub fn is_over(&self) -> bool {
+        let closed = self.senders.iter().all(|sender| sender.stream.fin.is_some());
+        closed || self.reset.is_some() || self.handshake.under_way()
+    }
+
+    /// Whether a segment on these ports begins another connection.
+    pub fn is_superseded_by(&self, segment: &Segment) -> bool {
+        let dir = self.dir_of(segment.from);
+        let stream = &self.senders[dir].stream;
+        if !segment.has(SYN) {
+            let foreign = || stream.peek(segment.seq).is_some_and(|seq| (seq - stream.high).abs() > FOREIGN_DISTANCE);
+            return segment.payload_bytes > 0 && !segment.has(RST) && !self.handshake.under_way() && self.is_over() && foreign();
+        }
+        match stream.isn() {
+            Some(isn) if isn == segment.seq => false,
+            Some(_) if dir == 0 => true,
+            // A server can answer a repeated SYN with a new number, and both ends can open at once.
+            _ if self.handshake.under_way() => false,
+            _ => !segment.has(ACK) || self.senders[1 - dir].stream.peek(segment.ack) != Some(1),
+        }
+    }
+
+    pub fn segment(&mut self, segment: &Segment, time: Nanos, tables: &mut Tables) -> Seen {
+        let dir = self.dir_of(segment.from);
+        let at = Moment::new(segment.place, time.max(self.last));
+        let print = Print::of(segment, at.time);
+        let silence = at.time - self.last;
+        self.book_until(at.time);
+        self.senders[dir].frames += 1;
+        self.options_cut |= segment.options.cut;
+        self.last = at.time;
+        let seen = |kind| Seen { dir, kind, rtt: None };
+        if self.is_copy(dir, segment, print) {
+            return seen(Kind::Duplicate);
+        }
+        self.senders[dir].payload_bytes += i64::from(segment.payload_bytes);
+        if self.is_stale(dir, segment, at) {
+            return seen(Kind::Stale);
+        }
+        if segment.has(RST) {
+            self.take_reset(dir, segment, at, tables);
+            return seen(Kind::Ordinary);
+        }
+        let repeated_syn = self.follow_handshake(dir, segment, at);
+        let mut seen = self.follow_streams(dir, segment, print, at, silence, tables);
+        if repeated_syn && seen.kind != Kind::Retransmission {
+            self.senders[dir].stream.control_resends += 1;
+            seen.kind = Kind::Retransmission;
+        }
+        self.ledger.settle_old(self.id, tables);
+        seen
+    }
+
+    fn is_copy(&mut self, dir: usize, segment: &Segment, print: Print) -> bool {
+        let (own, peer) = (&self.senders[dir].stream, &self.senders[1 - dir].stream);
+        let payload = i64::from(segment.payload_bytes);
+        let start = own.peek(segment.seq);
+        let new_data = start.is_none_or(|start| start + payload + i64::from(segment.has(FIN)) > own.high);
+        let new_ack = segment.has(ACK) && peer.peek(segment.ack).is_none_or(|ack| ack > peer.acked);
+        let original = start.filter(|_| !new_data && payload > 0).and_then(|start| own.first_print(start));
+        let news = (new_data || new_ack) && !self.handshake.under_way() && !segment.has(RST | SYN);
+        self.senders[dir].duplicates.is_copy(segment, print, original, news)
+    }
+
+    /// While a SYN is unanswered, whatever does not fit it belongs to an older connection on the same ports.
+    fn is_stale(&mut self, dir: usize, segment: &Segment, at: Moment) -> bool {
+        if self.handshake.established.is_some() || self.handshake.syns[1].is_some() {
+            return false;
+        }
+        let client = &self.senders[0].stream;
+        let Some(isn) = client.isn() else { return false };
+        let fits = |number| client.peek(number).is_some_and(|number| (1..=client.high).contains(&number));
+        if dir == 0 {
+            let stale = !segment.has(SYN) && !fits(segment.seq);
+            if stale && segment.has(RST) {
+                self.handshake.stale_reset(at);
+            }
+            return stale;
+        }
+        let stale = segment.has(ACK) && !fits(segment.ack);
+        if stale && !segment.has(RST) {
+            self.handshake.stale_ack(segment, isn, at);
+        }
+        stale
+    }
+
+    /// Returns whether the segment is a repeated SYN.
+    fn follow_handshake(&mut self, dir: usize, segment: &Segment, at: Moment) -> bool {
+        let handshake = &mut self.handshake;
+        if !segment.has(SYN) {
+            if handshake.under_way() && (dir == 0 || segment.payload_bytes > 0 || handshake.syns[1].is_none()) {
+                handshake.established = Some(at.time);
+                if let Some(answers) = handshake.syns[1].filter(|answers| answers.count == 1 && dir == 0) {
+                    self.path.measure(1, at.time - answers.first.time);
+                }
+            }
+            return false;
+        }
+        let repeated = handshake.syn(dir, &segment.options, at);
+        let stream = &mut self.senders[dir].stream;
+        if stream.isn() != Some(segment.seq) && stream.new_bytes == 0 {
+            stream.start_at(segment.seq);
+        }
+        if dir == 1 && segment.has(ACK) && !repeated {
+            handshake.refused = None;
+            match handshake.syns[0] {
+                Some(syns) if syns.count == 1 => self.path.measure(0, at.time - syns.first.time),
+                Some(_) => {}
+                None => self.senders[0].stream.start_at(segment.ack + -1),
+            }
+        }
+        for (dir, sender) in self.senders.iter_mut().enumerate() {
+            sender.window.shift = handshake.shift(1 - dir);
+            if let Some(mss) = handshake.mss() {
+                sender.stream.mss.limit(mss);
+            }
+        }
+        repeated
+    }
+
+    fn follow_streams(&mut self, dir: usize, segment: &Segment, print: Print, at: Moment, silence: Nanos, tables: &mut Tables) -> Seen {
+        let [client, server] = &mut self.senders;
+        let bytes = [client.stream.new_bytes, server.stream.new_bytes];
+        let (own, peer) = if dir == 0 { (client, server) } else { (server, client) };
+        self.path.note_ttl(dir, segment.ttl);
+        if let Some(timestamps) = segment.options.timestamps {
+            self.path.timestamps(dir, timestamps, bytes, own.stream.mss.bytes(), at);
+        }
+        let mut shared = Shared { at, silence, path: &mut self.path, ledger: &mut self.ledger, tables };
+        let (mut rtt, mut acked) = (None, 0);
+        if segment.has(ACK) {
+            let (ack, bulk) = (peer.stream.relative(segment.ack), peer.awaits_prompt_ack() || peer.is_recovering());
+            (rtt, acked) = peer.acknowledge(segment, ack, &mut shared);
+            if acked > 0 {
+                self.dialogue.acknowledged(1 - dir, peer.stream.outstanding() == 0, bulk, at.time);
+            }
+        }
+        let start = own.stream.relative(segment.seq) + i64::from(segment.has(SYN));
+        let peer_spoke = self.dialogue.speaker() == Some(1 - dir);
+        let (kind, new) = own.send(segment, start, print, peer_spoke, &mut shared);
+        if let Some(new) = new {
+            self.dialogue.data(dir, &new, self.path.leg(dir), &mut self.ledger, self.id, tables);
+            own.bursts.data(&new, &mut self.ledger, own.lane, tables);
+            if let Some(reset) = self.reset.as_mut().filter(|reset| usize::from(reset.dir) != dir) {
+                reset.peer_later_bytes += new.data.payload;
+            }
+        }
+        if segment.has(FIN) {
+            self.first_fin_dir.get_or_insert(dir as u8);
+            self.dialogue.close(Some(dir), at.time, Some(at.record), self.id, tables);
+        }
+        if self.progress.is_some() {
+            if acked > 0 {
+                self.note_progress(1 - dir, None, at.time, tables);
+            }
+            if segment.payload_bytes > 0 || segment.has(SYN | FIN) {
+                self.note_progress(dir, Some(segment), at.time, tables);
+            }
+        }
+        Seen { dir, kind, rtt }
+    }
+
+    fn note_progress(&mut self, dir: usize, sent: Option<&Segment>, now: Nanos, tables: &mut Tables) {
+        let (Some(progress), stream) = (&mut self.progress, &self.senders[dir].stream) else { return };
+        let row = ProgressRow {
+            flow: self.id,
+            dir: dir as u8,
+            time_s: seconds(now),
+            sent_seq: stream.high,
+            acked_seq: stream.acked,
+            sent: sent.is_some(),
+            payload_bytes: sent.map_or(0, |segment| segment.payload_bytes),
+            fin: sent.is_some_and(|segment| segment.has(FIN)),
+            next_s: None,
+        };
+        progress[dir][usize::from(sent.is_some())].add(now, row, tables);
+    }
+
+    fn take_reset(&mut self, dir: usize, segment: &Segment, at: Moment, tables: &mut Tables) {
+        if self.handshake.under_way() {
+            if dir == 1 && self.handshake.syns[1].is_none() {
+                self.handshake.refused.get_or_insert(at);
+            }
+            return;
+        }
+        if self.reset.is_some() {
+            return;
+        }
+        let (own, peer) = (&self.senders[dir], &self.senders[1 - dir]);
+        let speaker = self.dialogue.speaker().and_then(|dir| self.senders[dir].last_data);
+        // A RST with an ACK tells how much had arrived, though no ACK came before it.
+        let arrived = peer.stream.peek(segment.ack).filter(|_| segment.has(ACK)).map_or(0, |ack| ack - peer.stream.acked);
+        self.reset = Some(Box::new(ResetRow {
+            flow: self.id,
+            dir: dir as u8,
+            time_s: at.seconds(),
+            record: at.record,
+            ttl: segment.ttl,
+            usual_ttl: self.path.ttl(dir),
+            own_unacked_bytes: own.stream.outstanding(),
+            peer_unacked_bytes: (peer.stream.outstanding() - arrived.max(0)).max(0),
+            peer_later_bytes: 0,
+            mid_message: speaker.is_some_and(|data| data.full && (!data.pushed || data.window_full)),
+            request_bytes: self.dialogue.request_bytes(),
+            own_fin: own.stream.fin.is_some(),
+            peer_fin: peer.stream.fin.is_some(),
+            peer_data_s: peer.last_data.map(|data| data.at.seconds()),
+            peer_data_record: peer.last_data.map(|data| data.at.record),
+            silence_before_s: peer.stall.as_ref().map(|stall| seconds(stall.silence_before)),
+        }));
+        self.dialogue.close(Some(dir), at.time, Some(at.record), self.id, tables);
+        self.end_waits(at.time, "reset", tables);
+    }
+
+    /// Ends the stalls and closed windows. They are known to have lasted until `watched_until`.
+    pub fn end_waits(&mut self, watched_until: Nanos, outcome: &'static str, tables: &mut Tables) {
+        for (dir, sender) in self.senders.iter_mut().enumerate() {
+            let rtt = self.path.current_rtt(dir);
+            sender.check_overdue(self.last, rtt, &mut self.ledger);
+            sender.end_stall(watched_until, rtt, outcome, tables);
+            sender.window.finish(self.last, sender.lane, tables);
+        }
+    }
+
+    pub fn icmp(&mut self, error: &IcmpError, time: Nanos, tables: &mut Tables) {
+        if self.icmp_errors == MAX_ICMP_ERRORS {
+            return;
+        }
+        self.icmp_errors += 1;
+        let (kind, mtu) = match error.kind {
+            IcmpKind::TooBig { mtu } => ("too-big", Some(mtu)),
+            IcmpKind::Prohibited => ("prohibited", None),
+            IcmpKind::Unreachable => ("unreachable", None),
+            IcmpKind::TimeExceeded => ("time-exceeded", None),
+        };
+        let at = Moment::new(error.place, time);
+        let (dir, reporter) = (self.dir_of(error.from) as u8, error.reporter.to_string());
+        tables.icmp_errors.push(IcmpRow { flow: self.id, dir, time_s: at.seconds(), record: at.record, kind, mtu, reporter });
+    }
+}

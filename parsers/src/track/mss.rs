@@ -1,0 +1,54 @@
+//! The size of a full segment on the wire. Offload merges segments, so a frame's length does not tell it.
+
+/// Ethernet's MSS with timestamps, for when nothing says otherwise.
+const USUAL: i64 = 1448;
+/// IPv6's least MTU less its headers; hardly any path carries less.
+const LEAST_LIKELY: i64 = 1200;
+const JUMBO: i64 = 9000;
+
+#[derive(Debug, Default)]
+pub struct Mss {
+    stated: Option<i64>,
+    guessed: Option<i64>,
+    previous_payload: i64,
+}
+
+impl Mss {
+    pub fn bytes(&self) -> i64 {
+        self.stated.or(self.guessed).unwrap_or(USUAL)
+    }
+
+    /// From a SYN's option, from ss or from an ICMP error. The least of them holds.
+    pub fn limit(&mut self, bytes: i64) {
+        let bytes = bytes.max(1);
+        self.stated = Some(self.stated.map_or(bytes, |known| known.min(bytes)));
+    }
+
+    /// Full frames are multiples of the MSS, so two of them in a row have it as a divisor.
+    pub fn observe(&mut self, payload: i64) {
+        if self.stated.is_some() {
+            return;
+        }
+        let (mut divisor, mut rest) = (payload, self.previous_payload);
+        if rest >= LEAST_LIKELY {
+            while rest != 0 {
+                (divisor, rest) = (rest, divisor % rest);
+            }
+            if (LEAST_LIKELY..=JUMBO).contains(&divisor) {
+                self.guessed = Some(self.guessed.map_or(divisor, |known| known.min(divisor)));
+            }
+        }
+        self.previous_payload = payload;
+    }
+
+    pub fn segments(&self, payload: i64) -> i64 {
+        (payload + self.bytes() - 1) / self.bytes()
+    }
+
+    /// Whether a frame ends on a full segment. Options such as SACK blocks take up to 40 bytes from each, and a path
+    /// can have a lower MTU than the SYNs knew of, in which case the size repeats.
+    pub fn is_full(&self, payload: i64, previous_payload: i64) -> bool {
+        let tail = payload % self.bytes();
+        tail == 0 || tail > self.bytes() - 40 || (payload == previous_payload && (LEAST_LIKELY..=USUAL).contains(&payload))
+    }
+}

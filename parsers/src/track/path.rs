@@ -1,0 +1,166 @@
+//! Round-trip times, from wherever the capture was taken.
+//!
+//! A capture point splits the round trip in two legs. The leg of a direction runs from its segment passing this point
+//! to the first reaction of the receiver passing back. At a sender its own leg is the whole round trip, and the other
+//! is next to nothing.
+
+use super::time::{HOST_JITTER, MILLISECOND, Moment, Nanos};
+use crate::seq::Seq;
+
+/// A receiver acknowledges at once when this many segments are in flight, so such a sample holds no ACK delay.
+const LOADED_SEGMENTS: i64 = 4;
+const INITIAL_TTLS: [u8; 3] = [64, 128, 255];
+
+/// A timestamp on its way to the peer. Its echo measures a leg even where no data is acknowledged.
+#[derive(Clone, Copy, Debug)]
+struct Probe {
+    tsval: Seq,
+    time: Nanos,
+    peer_bytes: i64,
+}
+
+#[derive(Debug, Default)]
+struct Leg {
+    min: Option<Nanos>,
+    smoothed: Nanos,
+    last_tsval: Option<Seq>,
+    probe: Option<Probe>,
+    ttl: Option<u8>,
+}
+
+#[derive(Debug, Default)]
+pub struct Path {
+    legs: [Leg; 2],
+    loads: [Option<Box<Load>>; 2],
+}
+
+impl Path {
+    pub fn leg(&self, dir: usize) -> Nanos {
+        self.legs[dir].min.unwrap_or(0)
+    }
+
+    /// The least round trip. It is too short while a leg is unmeasured.
+    pub fn rtt(&self) -> Nanos {
+        self.leg(0) + self.leg(1)
+    }
+
+    /// The round trip that the data of `dir` meets at present, queues included.
+    pub fn current_rtt(&self, dir: usize) -> Nanos {
+        self.legs[dir].smoothed.max(self.leg(dir)) + self.leg(1 - dir)
+    }
+
+    /// A short leg alone says only that the capture was taken near one end.
+    pub fn measured_rtt(&self) -> Option<Nanos> {
+        let both = self.legs.iter().all(|leg| leg.min.is_some());
+        (both || self.rtt() >= MILLISECOND).then(|| self.rtt())
+    }
+
+    /// How long after an ACK passes here the data that it releases can still be called its effect.
+    pub fn reaction(&self, dir: usize) -> Nanos {
+        self.leg(1 - dir) + self.leg(1 - dir) / 4 + HOST_JITTER
+    }
+
+    pub fn ttl(&self, dir: usize) -> Option<u8> {
+        self.legs[dir].ttl
+    }
+
+    pub fn note_ttl(&mut self, dir: usize, ttl: Option<u8>) {
+        self.legs[dir].ttl = ttl;
+    }
+
+    pub fn load(&self, dir: usize) -> Option<&Load> {
+        self.loads[dir].as_deref()
+    }
+
+    /// From 0 at the client to 1 at the server.
+    pub fn position(&self) -> Option<f32> {
+        let unrouted = [0, 1].map(|dir| self.legs[dir].ttl.map(|ttl| INITIAL_TTLS.contains(&ttl)));
+        match (unrouted, self.legs[0].min, self.legs[1].min) {
+            ([Some(true), Some(false)], ..) => Some(0.0),
+            ([Some(false), Some(true)], ..) => Some(1.0),
+            (_, Some(to_server), Some(to_client)) if self.rtt() >= MILLISECOND => {
+                Some(to_client as f32 / (to_client + to_server) as f32)
+            }
+            _ => None,
+        }
+    }
+
+    pub fn measure(&mut self, dir: usize, sample: Nanos) {
+        let leg = &mut self.legs[dir];
+        leg.min = Some(leg.min.map_or(sample, |min| min.min(sample)));
+    }
+
+    /// An ACK came `sample` after a segment of `dir` that left with `flight` bytes outstanding.
+    pub fn acknowledged(&mut self, dir: usize, sample: Nanos, flight: i64, mss: i64, at: Moment) {
+        self.measure(dir, sample);
+        if flight >= LOADED_SEGMENTS * mss {
+            let leg = &mut self.legs[dir];
+            leg.smoothed += (sample - leg.smoothed) / if leg.smoothed == 0 { 1 } else { 8 };
+            if self.leg(dir) >= self.leg(1 - dir) {
+                let rtt = sample + self.leg(1 - dir);
+                self.loads[dir].get_or_insert_default().add(flight, rtt, at);
+            }
+        }
+    }
+
+    /// `bytes` is how much each direction has sent so far, and `mss` that of `dir`.
+    pub fn timestamps(&mut self, dir: usize, (tsval, tsecr): (u32, u32), bytes: [i64; 2], mss: i64, at: Moment) {
+        let (own, tsval) = (&mut self.legs[dir], Seq(tsval));
+        // Only a value that is seen to be new is known to pass here for the first time.
+        if own.last_tsval.is_none_or(|last| tsval.since(last) > 0) {
+            if own.probe.is_none() && own.last_tsval.is_some() {
+                own.probe = Some(Probe { tsval, time: at.time, peer_bytes: bytes[1 - dir] });
+            }
+            own.last_tsval = Some(tsval);
+        }
+        let back = 1 - dir;
+        let echoed = |probe: &mut Probe| tsecr != 0 && Seq(tsecr).since(probe.tsval) >= 0;
+        let Some(probe) = self.legs[back].probe.take_if(echoed) else { return };
+        let sample = at.time - probe.time;
+        self.measure(back, sample);
+        // Near the receiver, what arrived between a timestamp and its echo was the sender's flight.
+        let flight = bytes[dir] - probe.peer_bytes;
+        if flight >= LOADED_SEGMENTS * mss && self.leg(dir) < self.leg(back) {
+            let rtt = sample + self.leg(dir);
+            self.loads[dir].get_or_insert_default().add(flight, rtt, at);
+        }
+    }
+}
+
+/// Running sums of flight against round-trip time.
+#[derive(Debug, Default)]
+pub struct Load {
+    pub samples: u32,
+    pub max_rtt: Nanos,
+    pub max_record: u64,
+    flight: f64,
+    rtt: f64,
+    flight_squared: f64,
+    rtt_squared: f64,
+    product: f64,
+}
+
+impl Load {
+    fn add(&mut self, flight: i64, rtt: Nanos, at: Moment) {
+        if rtt >= self.max_rtt {
+            (self.max_rtt, self.max_record) = (rtt, at.record);
+        }
+        let (flight, rtt) = (flight as f64, rtt as f64);
+        self.samples += 1;
+        self.flight += flight;
+        self.rtt += rtt;
+        self.flight_squared += flight * flight;
+        self.rtt_squared += rtt * rtt;
+        self.product += flight * rtt;
+    }
+
+    pub fn mean_rtt(&self) -> Nanos {
+        (self.rtt / f64::from(self.samples)) as Nanos
+    }
+
+    pub fn correlation(&self) -> Option<f32> {
+        let n = f64::from(self.samples);
+        let spread = (n * self.flight_squared - self.flight.powi(2)) * (n * self.rtt_squared - self.rtt.powi(2));
+        (spread > 0.0).then(|| ((n * self.product - self.flight * self.rtt) / spread.sqrt()) as f32)
+    }
+}

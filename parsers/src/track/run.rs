@@ -1,0 +1,79 @@
+//! Runs a vantage through the tracker: one thread decodes, one tracks, and the caller stores what comes.
+
+use std::sync::mpsc::{Receiver, SyncSender, channel, sync_channel};
+use std::thread::{self, JoinHandle};
+
+use arrow_array::RecordBatch;
+
+use super::tables::PacketRow;
+use super::{Settings, Tracker};
+use crate::capture::{Input, open_vantage};
+use crate::segment::{ReadSummary, Record};
+use crate::table::Table;
+
+/// Small enough to stay in the processor's cache between the two threads.
+const RECORDS_PER_HANDOVER: usize = 2048;
+const HANDOVERS_PER_REPORT: usize = 128;
+/// Packets are sorted by flow this many at a time, so that one connection's lie close together in the store.
+const PACKETS_PER_BATCH: usize = 1 << 19;
+
+pub struct Step {
+    /// The share of the input that has been read.
+    pub done: f64,
+    pub packets: Option<Vec<RecordBatch>>,
+}
+
+pub struct Outcome {
+    pub tables: Vec<(&'static str, Vec<RecordBatch>)>,
+    pub summaries: Vec<ReadSummary>,
+}
+
+/// The threads stop when the steps are dropped.
+pub fn start(inputs: Vec<Input>, settings: Settings) -> (Receiver<Step>, JoinHandle<Outcome>) {
+    let (steps, receiver) = sync_channel(1);
+    (receiver, thread::spawn(move || track(inputs, settings, &steps)))
+}
+
+fn track(inputs: Vec<Input>, settings: Settings, steps: &SyncSender<Step>) -> Outcome {
+    let (full, handovers) = sync_channel(8);
+    let (emptied, spare) = channel();
+    let decoder = thread::spawn(move || decode(inputs, &full, &spare));
+    let mut tracker = Tracker::new(settings);
+    for (count, (records, done)) in handovers.into_iter().enumerate() {
+        records.iter().for_each(|record| tracker.record(record));
+        let _ = emptied.send(records); // the decoder may have finished
+        let packets = (tracker.packets.len() >= PACKETS_PER_BATCH).then(|| sorted(&mut tracker.packets));
+        let is_due = packets.is_some() || (count + 1) % HANDOVERS_PER_REPORT == 0;
+        if is_due && steps.send(Step { done, packets }).is_err() {
+            break;
+        }
+    }
+    let _ = steps.send(Step { done: 1.0, packets: Some(sorted(&mut tracker.packets)) }); // the caller may have left
+    let summaries = decoder.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+    let last_stamp = summaries.iter().filter_map(|summary| summary.span_ns).map(|(_, last)| last).max();
+    Outcome { tables: tracker.finish(last_stamp).finish(), summaries }
+}
+
+fn decode(inputs: Vec<Input>, full: &SyncSender<(Vec<Record>, f64)>, spare: &Receiver<Vec<Record>>) -> Vec<ReadSummary> {
+    let mut reader = open_vantage(inputs);
+    loop {
+        let mut records = spare.try_recv().unwrap_or_default();
+        records.clear();
+        records.extend(std::iter::from_fn(|| reader.next_record()).take(RECORDS_PER_HANDOVER));
+        let done = reader.bytes_read() as f64 / reader.total_bytes().max(1) as f64;
+        if records.is_empty() || full.send((records, done)).is_err() {
+            return reader.finish();
+        }
+    }
+}
+
+fn sorted(packets: &mut Vec<PacketRow>) -> Vec<RecordBatch> {
+    let mut order: Vec<(u32, u32)> = packets.iter().map(|packet| packet.flow).zip(0..).collect();
+    order.sort_unstable();
+    let mut table = Table::default();
+    for (_, index) in order {
+        table.push(std::mem::take(&mut packets[index as usize]));
+    }
+    packets.clear();
+    table.finish()
+}

@@ -1,0 +1,302 @@
+//! One direction of a flow: what holds its sender back at each moment.
+
+use super::bursts::Bursts;
+use super::duplicates::{Duplicates, Print};
+use super::ledger::{Cause, Ledger};
+use super::path::Path;
+use super::stall::Stall;
+use super::stream::{Kind, Stream};
+use super::tables::{Lane, Tables};
+use super::time::{HOST_JITTER, MAX_ACK_DELAY, MILLISECOND, MIN_RTO, Moment, Nanos};
+use super::window::Window;
+use crate::segment::{ECE, FIN, PSH, SYN, Segment};
+
+/// The shortest delayed-ACK timer is Linux's 40 ms, which a coarse clock tick can cut by 10.
+const MIN_ACK_DELAY: Nanos = 30 * MILLISECOND;
+/// The shortest tail loss probe timer (RFC 8985) in common use.
+const MIN_PROBE_TIMER: Nanos = 2 * MILLISECOND;
+
+/// A segment of new data.
+#[derive(Clone, Copy, Debug)]
+pub struct Data {
+    pub at: Moment,
+    pub end: i64,
+    pub payload: i64,
+    /// Outstanding after it, as the sender knows it.
+    pub flight: i64,
+    pub full: bool,
+    pub pushed: bool,
+    pub window_full: bool,
+}
+
+/// A segment of new data, with the circumstances in which it left.
+#[derive(Debug)]
+pub struct NewData {
+    pub data: Data,
+    pub start: i64,
+    pub previous: Option<Data>,
+    pub known_ack: i64,
+    /// An ACK had only just reached the sender.
+    pub prompted: bool,
+    pub peer_spoke: bool,
+    pub recovering: bool,
+    pub queueing: bool,
+    pub from_syn: bool,
+    pub mss: i64,
+    pub rtt: Nanos,
+    pub rtt_known: bool,
+}
+
+/// What both directions of a flow share.
+pub struct Shared<'a> {
+    pub at: Moment,
+    /// Since the flow's previous packet.
+    pub silence: Nanos,
+    pub path: &'a mut Path,
+    pub ledger: &'a mut Ledger,
+    pub tables: &'a mut Tables,
+}
+
+/// From a hole's first sign until all that was outstanding at its resend is acknowledged.
+#[derive(Clone, Copy, Debug)]
+struct Recovery {
+    since: Nanos,
+    until_seq: Option<i64>,
+    lost_before: u32,
+}
+
+#[derive(Debug, Default)]
+pub struct AckWaits {
+    pub count: u32,
+    pub small: u32,
+    pub first: Moment,
+    pub last: Nanos,
+}
+
+#[derive(Debug, Default)]
+pub struct Sender {
+    pub lane: Lane,
+    pub frames: u32,
+    pub data_frames: i64,
+    pub payload_bytes: i64,
+    pub stream: Stream,
+    /// The window that limits this sender.
+    pub window: Window,
+    pub duplicates: Duplicates,
+    pub bursts: Bursts,
+    pub stall: Option<Stall>,
+    pub first_data: Moment,
+    pub last_data: Option<Data>,
+    pub timeouts: u32,
+    pub ack_waits: Option<Box<AckWaits>>,
+    recovery: Option<Recovery>,
+    /// When data or an ACK of it last came by.
+    last_event: Nanos,
+    /// The latest ACK was delayed. Whether anything waited for it shows in what the sender does next.
+    delayed_ack: Option<Moment>,
+}
+
+impl Sender {
+    pub fn new(lane: Lane) -> Self {
+        Self { lane, ..Self::default() }
+    }
+
+    fn dir(&self) -> usize {
+        usize::from(self.lane.dir)
+    }
+
+    pub fn is_recovering(&self) -> bool {
+        self.recovery.is_some_and(|recovery| recovery.until_seq.is_some())
+    }
+
+    /// A receiver acknowledges this much at once, so any wait for the ACK is the path's.
+    pub fn awaits_prompt_ack(&self) -> bool {
+        let outstanding = self.stream.outstanding();
+        outstanding >= 2 * self.stream.mss.bytes() || (outstanding > 0 && !self.stream.sacked.is_empty())
+    }
+
+    pub fn is_window_full(&self) -> bool {
+        self.last_data.is_some_and(|data| data.window_full)
+    }
+
+    /// Takes a segment that this side sent. `start` is the number of its first payload byte.
+    pub fn send(&mut self, segment: &Segment, start: i64, print: Print, peer_spoke: bool, shared: &mut Shared) -> (Kind, Option<NewData>) {
+        let (at, high) = (shared.at, self.stream.high);
+        let seen = start >= high || !self.stream.gaps.contains(start);
+        let lost_before = self.stream.lost();
+        let kind = self.stream.send(segment, start, print, self.window.is_closed(), shared.path.measured_rtt(), at);
+        let payload = i64::from(segment.payload_bytes);
+        if self.stream.outstanding() > 0 {
+            self.stall.get_or_insert_with(|| Stall::new(at, shared.silence)).sender_heard(at.time);
+        }
+        let mut new = None;
+        match kind {
+            Kind::WindowProbe => self.window.probed(),
+            Kind::Retransmission if self.window.is_closed() => self.window.probed(),
+            Kind::Retransmission if payload > 0 => self.resent(start, payload, seen, lost_before, shared),
+            Kind::Ordinary if payload > 0 && start + payload > high => {
+                new = Some(self.new_data(segment, start, peer_spoke, shared));
+            }
+            _ => {}
+        }
+        if payload > 0 {
+            self.last_event = at.time;
+        }
+        (kind, new)
+    }
+
+    fn new_data(&mut self, segment: &Segment, start: i64, peer_spoke: bool, shared: &mut Shared) -> NewData {
+        let (at, dir, path) = (shared.at, self.dir(), &*shared.path);
+        let (payload, mss) = (i64::from(segment.payload_bytes), self.stream.mss.bytes());
+        let end = start + payload;
+        self.window.catch_up(at.time, path.leg(1 - dir));
+        let known = self.window.known;
+        let data = Data {
+            at,
+            end,
+            payload,
+            flight: end - known.ack.max(1),
+            full: self.stream.mss.is_full(payload, self.last_data.map_or(0, |last| last.payload)),
+            pushed: segment.has(PSH | FIN),
+            window_full: self.window.stops_at(end, mss, at),
+        };
+        self.data_frames += 1;
+        let previous = self.last_data.replace(data);
+        match (previous, self.delayed_ack.take()) {
+            (None, _) => self.first_data = at,
+            (Some(last), Some(ack)) if !peer_spoke && at.time - ack.time <= path.reaction(dir) => {
+                self.waited_for_ack(&last, ack, shared.ledger, path.leg(dir));
+            }
+            _ => {}
+        }
+        NewData {
+            data,
+            start,
+            previous,
+            known_ack: known.ack,
+            prompted: at.time - known.time <= path.reaction(dir),
+            peer_spoke,
+            recovering: self.is_recovering(),
+            queueing: path.current_rtt(dir) > path.rtt() + path.rtt() / 4 + HOST_JITTER,
+            from_syn: self.stream.isn().is_some(),
+            mss,
+            rtt: path.rtt(),
+            rtt_known: path.measured_rtt().is_some(),
+        }
+    }
+
+    fn waited_for_ack(&mut self, last: &Data, ack: Moment, ledger: &mut Ledger, leg: Nanos) {
+        let replaceable = |cause: Cause| cause.is_quiet() || cause == Cause::Transfer;
+        ledger.rebook((last.at.time + leg, ack.time), replaceable, Cause::DelayedAck, self.dir());
+        ledger.rebook((ack.time, Nanos::MAX), Cause::is_quiet, Cause::Transfer, self.dir());
+        let waits = self.ack_waits.get_or_insert_with(|| Box::new(AckWaits { first: last.at, ..AckWaits::default() }));
+        waits.count += 1;
+        waits.small += u32::from(!last.full);
+        waits.last = ack.time;
+    }
+
+    fn resent(&mut self, start: i64, payload: i64, seen: bool, lost_before: u32, shared: &mut Shared) {
+        let (at, dir) = (shared.at, self.dir());
+        self.bursts.congested();
+        let Some(stall) = &mut self.stall else { return };
+        let head = (start..start + payload).contains(&self.stream.acked.max(1));
+        stall.resent(head, payload.min(self.stream.mss.bytes()), seen, at);
+        // Fast recovery follows an ACK within a round trip and a quarter. After a longer silence, a timer fired.
+        let rtt = shared.path.current_rtt(dir);
+        let timer = if shared.path.measured_rtt().is_some() { rtt + rtt / 2 + MIN_PROBE_TIMER } else { MIN_RTO / 2 };
+        if at.time - self.last_event > timer {
+            self.timeouts += 1;
+            stall.timed_out |= head;
+            shared.ledger.rebook((self.last_event, at.time), is_outranked_by_loss, Cause::Timeout, dir);
+        }
+        if self.stream.lost() > lost_before {
+            let recovery = self.recovery.get_or_insert(Recovery { since: at.time, until_seq: None, lost_before });
+            if recovery.until_seq.is_none() {
+                shared.ledger.rebook((recovery.since, at.time), is_outranked_by_loss, Cause::LossRecovery, dir);
+                recovery.until_seq = Some(self.stream.high);
+            }
+        }
+    }
+
+    /// Takes the peer's ACK of this side's data. Returns the round-trip sample and the bytes acknowledged.
+    pub fn acknowledge(&mut self, segment: &Segment, ack: i64, shared: &mut Shared) -> (Option<Nanos>, i64) {
+        let (at, dir) = (shared.at, self.dir());
+        let (rtt, leg, mss) = (shared.path.current_rtt(dir), shared.path.leg(dir), self.stream.mss.bytes());
+        let (was_closed, prompt) = (self.window.is_closed(), self.awaits_prompt_ack());
+        if ack > self.stream.acked && self.stall.is_some() {
+            if !self.stream.sacked.is_empty() {
+                self.check_overdue(at.time, rtt, shared.ledger);
+            }
+            self.end_stall(at.time, rtt, "acked", shared.tables);
+        }
+        let acknowledged = self.stream.acknowledge(ack, segment, leg, at);
+        if let Some((sample, flight)) = acknowledged.sample {
+            let delay = sample - leg;
+            let delayed = !prompt && (MIN_ACK_DELAY..=MAX_ACK_DELAY + MIN_ACK_DELAY).contains(&delay);
+            self.delayed_ack = (delayed && self.stream.outstanding() == 0 && !self.is_window_full()).then_some(at);
+            shared.path.acknowledged(dir, sample, flight, mss, at);
+        }
+        if ack == self.stream.acked {
+            self.window.advertise(ack, segment.window, segment.has(SYN), shared.path.leg(1 - dir), at);
+            // A window means nothing to a side that has finished sending, nor in a FIN from one that has stopped reading.
+            let finished = self.stream.fin.is_some_and(|fin| ack >= fin) || segment.has(SYN | FIN);
+            let field = if finished && segment.window == 0 && !was_closed { u16::MAX } else { segment.window };
+            self.window.follow(ack, field, at, self.lane, shared.tables);
+        }
+        if segment.has(ECE) && !segment.has(SYN) {
+            self.bursts.congested();
+        }
+        if was_closed && !self.window.is_closed() {
+            self.stall = None;
+        }
+        if self.stream.outstanding() > 0 {
+            let hole = !self.stream.sacked.is_empty();
+            let stall = self.stall.get_or_insert_with(|| Stall::new(at, 0));
+            stall.peer_heard(hole, segment.has(FIN), self.window.is_closed(), at);
+            self.check_overdue(at.time, rtt, shared.ledger);
+        }
+        if acknowledged.bytes > 0 || segment.payload_bytes == 0 {
+            self.last_event = at.time;
+        }
+        self.follow_recovery(at.time, shared.ledger);
+        (acknowledged.sample.map(|(sample, _)| sample), acknowledged.bytes)
+    }
+
+    fn follow_recovery(&mut self, now: Nanos, ledger: &mut Ledger) {
+        let (hole, lost) = (!self.stream.sacked.is_empty(), self.stream.lost());
+        let over = |recovery: &mut Recovery| recovery.until_seq.map_or(!hole, |seq| self.stream.acked >= seq);
+        if let Some(recovery) = self.recovery.take_if(over)
+            && recovery.until_seq.is_some()
+            && lost <= recovery.lost_before
+        {
+            // Every resend turned out to be needless.
+            ledger.rebook((recovery.since, now), |cause| cause == Cause::LossRecovery, Cause::Transfer, self.dir());
+        }
+        // Under constant reordering there is always some hole, so only the one that stalls the ACK now counts.
+        if hole && !self.is_recovering() {
+            let since = self.stall.as_ref().map_or(now, |stall| stall.since.time);
+            let recovery = self.recovery.get_or_insert(Recovery { since: now, until_seq: None, lost_before: lost });
+            (recovery.since, recovery.lost_before) = (recovery.since.max(since), lost);
+        }
+    }
+
+    /// Data that stays unacknowledged this long waits for the timer, whether or not a resend is seen.
+    pub fn check_overdue(&mut self, now: Nanos, rtt: Nanos, ledger: &mut Ledger) {
+        let dir = self.dir();
+        let newly = |stall: &&mut Stall| !stall.timed_out && stall.is_overdue(now, rtt);
+        if let Some(stall) = self.stall.as_mut().filter(newly).filter(|_| self.stream.ack_seen) {
+            stall.timed_out = true;
+            ledger.rebook((stall.since.time + rtt, now), is_outranked_by_loss, Cause::Timeout, dir);
+        }
+    }
+
+    pub fn end_stall(&mut self, end: Nanos, rtt: Nanos, outcome: &'static str, tables: &mut Tables) {
+        if let Some(row) = self.stall.take().and_then(|stall| stall.row(self.lane, &self.stream, rtt, end, outcome)) {
+            tables.stalls.push(row);
+        }
+    }
+}
+
+fn is_outranked_by_loss(cause: Cause) -> bool {
+    !matches!(cause, Cause::Handshake | Cause::ZeroWindow | Cause::Timeout)
+}

@@ -1,0 +1,177 @@
+//! The rows that describe a flow: one for each packet, and a few when it ends.
+
+use super::flow::{Flow, Seen};
+use super::ledger::{Cause, Totals};
+use super::resends::Need;
+use super::stream::Kind;
+use super::tables::{FlowRow, PacketRow, Tables, TransferRow};
+use super::time::{Nanos, millis, seconds};
+use crate::segment::{ACK, RST, SYN, Segment};
+
+/// Less than this leaves in one flight, and shows nothing of windows or queues.
+const INITIAL_WINDOW_SEGMENTS: i64 = 10;
+
+impl Flow {
+    pub fn packet_row(&self, segment: &Segment, seen: Seen) -> PacketRow {
+        let (own, peer) = (&self.senders[seen.dir], &self.senders[1 - seen.dir]);
+        let edges = segment.options.sacks().iter().flat_map(|&(start, end)| [start, end]);
+        let acks = segment.has(ACK) && !(seen.kind == Kind::Stale && segment.has(RST));
+        PacketRow {
+            flow: self.id,
+            source: segment.place.source,
+            frame: segment.place.frame,
+            stamp_ns: segment.place.stamp_ns,
+            dir: seen.dir as u8,
+            seq: own.stream.peek(segment.seq).unwrap_or(0),
+            payload_bytes: segment.payload_bytes,
+            ack: peer.stream.peek(segment.ack).filter(|_| acks),
+            window_field: segment.window,
+            window_shift: if segment.has(SYN) { Some(0) } else { peer.window.shift },
+            flags: segment.flags,
+            ttl: segment.ttl,
+            kind: seen.kind as u8,
+            sack_edges: edges.filter_map(|edge| peer.stream.peek(edge)).collect(),
+            rtt_us: seen.rtt.map(|rtt| (rtt / 1000) as u32),
+            in_flight_bytes: (own.stream.outstanding() - own.stream.sacked.bytes()).max(0) as u32,
+        }
+    }
+
+    /// `watched_until` is how long the capture is known to have gone on.
+    pub fn finish(&mut self, vantage: u32, watched_until: Nanos, tables: &mut Tables) {
+        self.end_waits(watched_until, "open", tables);
+        self.dialogue.close(None, watched_until, None, self.id, tables);
+        self.handshake.finish(self.id, watched_until, tables);
+        for series in self.progress.iter_mut().flat_map(|progress| progress.as_flattened_mut()) {
+            series.finish(tables);
+        }
+        for sender in &mut self.senders {
+            if let Some(last) = sender.last_data {
+                sender.bursts.finish(&last, sender.lane, tables);
+            }
+        }
+        let time = self.ledger.finish(self.id, tables);
+        for row in [0, 1].into_iter().filter_map(|dir| self.transfer_row(dir, &time)) {
+            tables.transfers.push(row);
+        }
+        tables.flows.push(self.flow_row(vantage, &time));
+        if let Some(reset) = self.reset.take() {
+            tables.resets.push(*reset);
+        }
+    }
+
+    fn flow_row(&self, vantage: u32, time: &Totals) -> FlowRow {
+        let [client, server] = &self.senders;
+        FlowRow {
+            flow: self.id,
+            vantage,
+            source: self.first.source,
+            frame: self.first.frame,
+            client_address: self.ends[0].address.to_string(),
+            client_port: self.ends[0].port,
+            server_address: self.ends[1].address.to_string(),
+            server_port: self.ends[1].port,
+            roles_seen: self.handshake.seen(),
+            syn_seen: client.stream.isn().is_some(),
+            client_isn: client.stream.isn().map(|isn| isn.0),
+            reuses_ports: self.reuses_ports,
+            start_s: seconds(self.start),
+            end_s: seconds(self.last),
+            segments: client.frames + server.frames,
+            client_bytes: client.payload_bytes,
+            server_bytes: server.payload_bytes,
+            client_retransmitted: client.stream.retransmitted(),
+            server_retransmitted: server.stream.retransmitted(),
+            duplicate_frames: client.duplicates.count + server.duplicates.count,
+            missed_bytes: self.senders.iter().filter(|s| s.frames > 0).map(|s| s.stream.gaps.missed_bytes).sum(),
+            two_way: client.frames > 0 && server.frames > 0,
+            scale_known: self.senders.iter().all(|sender| sender.window.shift.is_some() || sender.last_data.is_none()),
+            options_cut: self.options_cut,
+            rtt_ms: self.path.measured_rtt().map(millis),
+            position: self.path.position(),
+            first_fin_dir: self.first_fin_dir,
+            fins: self.senders.iter().map(|sender| u8::from(sender.stream.fin.is_some())).sum(),
+            reset: self.reset.is_some(),
+            exchanges: self.dialogue.exchanges,
+            quickest_answer_s: self.dialogue.quickest_answer.map(|wait| seconds(wait) as f32),
+            client_window_s: time.of(Cause::ReceiveWindow, 1) + time.of(Cause::ZeroWindow, 1),
+            client_sending_s: [Cause::SlowStart, Cause::SendBuffer, Cause::DelayedAck].map(|c| time.of(c, 0)).iter().sum(),
+            handshake_s: time.both(Cause::Handshake),
+            zero_window_s: time.both(Cause::ZeroWindow),
+            timeout_s: time.both(Cause::Timeout),
+            loss_recovery_s: time.both(Cause::LossRecovery),
+            delayed_ack_s: time.both(Cause::DelayedAck),
+            receive_window_s: time.both(Cause::ReceiveWindow),
+            closing_s: time.both(Cause::Closing),
+            send_buffer_s: time.both(Cause::SendBuffer),
+            slow_start_s: time.both(Cause::SlowStart),
+            transfer_s: time.both(Cause::Transfer),
+            server_app_s: time.both(Cause::ServerApp),
+            client_app_s: time.both(Cause::ClientApp),
+            idle_s: time.both(Cause::Idle),
+            unknown_s: time.both(Cause::Unknown),
+        }
+    }
+
+    fn transfer_row(&self, dir: usize, time: &Totals) -> Option<TransferRow> {
+        let sender = &self.senders[dir];
+        let (stream, last) = (&sender.stream, sender.last_data?);
+        let (resends, reordering) = (stream.resends.as_deref(), stream.reordering.as_deref());
+        let (waits, load) = (sender.ack_waits.as_deref(), self.path.load(dir));
+        let segments = stream.mss.segments(stream.new_bytes).max(sender.data_frames);
+        let troubled = resends.is_some() || reordering.is_some() || waits.is_some() || sender.window.closures > 0;
+        if segments <= INITIAL_WINDOW_SEGMENTS && !troubled {
+            return None;
+        }
+        let count = |need| resends.map_or(0, |resends| resends.count(need));
+        Some(TransferRow {
+            flow: self.id,
+            dir: dir as u8,
+            start_s: sender.first_data.seconds(),
+            end_s: last.at.seconds(),
+            record: sender.first_data.record,
+            bytes: stream.new_bytes,
+            segments,
+            mss: stream.mss.bytes(),
+            acks_seen: stream.ack_seen,
+            resent: resends.map_or(0, |resends| resends.total()),
+            needless: count(Need::Needless),
+            lost_before: count(Need::LostBefore),
+            lost_after: count(Need::LostAfter),
+            first_resend_s: resends.map(|resends| resends.first.seconds()),
+            first_resend_record: resends.map(|resends| resends.first.record),
+            last_resend_s: resends.map(|resends| seconds(resends.last)),
+            timeouts: sender.timeouts,
+            reordered: reordering.map_or(0, |reordering| reordering.segments),
+            self_healed_holes: reordering.map_or(0, |reordering| reordering.self_healed_holes),
+            first_reordered_s: reordering.map(|reordering| reordering.first.seconds()),
+            first_reordered_record: reordering.map(|reordering| reordering.first.record),
+            reordered_by_max_ms: reordering.map_or(0.0, |reordering| millis(reordering.by_max)),
+            window_max_bytes: sender.window.max_bytes,
+            full_window_bytes: sender.window.mean_full_bytes(),
+            full_window_record: sender.window.first_full_record,
+            zero_windows: sender.window.closures,
+            flight_max_bytes: sender.bursts.flight_max,
+            capped_flight_bytes: sender.bursts.capped_flight,
+            capped_rounds: sender.bursts.capped_rounds,
+            rtt_min_ms: self.path.measured_rtt().map(millis),
+            loaded_samples: load.map_or(0, |load| load.samples),
+            loaded_rtt_mean_ms: load.map(|load| millis(load.mean_rtt())),
+            loaded_rtt_max_ms: load.map(|load| millis(load.max_rtt)),
+            loaded_rtt_max_record: load.map(|load| load.max_record),
+            rtt_flight_correlation: load.and_then(|load| load.correlation()),
+            ack_waits: waits.map_or(0, |waits| waits.count),
+            small_ack_waits: waits.map_or(0, |waits| waits.small),
+            first_ack_wait_s: waits.map(|waits| waits.first.seconds()),
+            first_ack_wait_record: waits.map(|waits| waits.first.record),
+            last_ack_wait_s: waits.map(|waits| seconds(waits.last)),
+            zero_window_s: time.of(Cause::ZeroWindow, dir),
+            timeout_s: time.of(Cause::Timeout, dir),
+            loss_recovery_s: time.of(Cause::LossRecovery, dir),
+            delayed_ack_s: time.of(Cause::DelayedAck, dir),
+            receive_window_s: time.of(Cause::ReceiveWindow, dir),
+            send_buffer_s: time.of(Cause::SendBuffer, dir),
+            slow_start_s: time.of(Cause::SlowStart, dir),
+            transfer_s: time.of(Cause::Transfer, dir),
+        })
+    }
+}

@@ -1,0 +1,150 @@
+//! The window that the receiver of one direction advertises, and what the sender knows of it.
+
+use std::collections::VecDeque;
+
+use super::tables::{ClosedWindowRow, Lane, PinnedWindowRow, Tables};
+use super::time::{Moment, Nanos, seconds};
+
+/// An ACK, from the time when it passes here until its effect can.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Advert {
+    pub time: Nanos,
+    pub ack: i64,
+    /// Unknown without the window scale.
+    pub bytes: Option<i64>,
+}
+
+/// A run of advertisements of the same kind.
+#[derive(Clone, Copy, Debug)]
+struct Run {
+    first: Moment,
+    last: Moment,
+    first_ack: i64,
+    last_ack: i64,
+    count: u32,
+}
+
+impl Run {
+    fn start(at: Moment, ack: i64) -> Box<Self> {
+        Box::new(Self { first: at, last: at, first_ack: ack, last_ack: ack, count: 0 })
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Window {
+    pub shift: Option<u8>,
+    travelling: VecDeque<Advert>,
+    /// The latest ACK that the sender can have reacted to, as seen from here.
+    pub known: Advert,
+    latest: Advert,
+    closed: Option<Box<Run>>,
+    pinned: Option<Box<Run>>,
+    pub max_bytes: Option<i64>,
+    pub closures: u32,
+    full_count: u32,
+    full_sum: f64,
+    pub first_full_record: Option<u64>,
+}
+
+impl Window {
+    pub fn is_closed(&self) -> bool {
+        self.closed.is_some()
+    }
+
+    pub fn mean_full_bytes(&self) -> Option<f64> {
+        (self.full_count > 0).then(|| self.full_sum / f64::from(self.full_count))
+    }
+
+    /// `back` is the leg towards the sender. The window of a SYN is never scaled.
+    pub fn advertise(&mut self, ack: i64, field: u16, syn: bool, back: Nanos, at: Moment) {
+        let bytes = if syn || field == 0 { Some(0) } else { self.shift }.map(|shift| i64::from(field) << shift);
+        if ack > self.latest.ack || bytes != self.latest.bytes {
+            self.latest = Advert { time: at.time, ack, bytes };
+            self.max_bytes = self.max_bytes.max(bytes.filter(|_| self.shift.is_some()));
+            self.catch_up(at.time, back);
+            self.travelling.push_back(self.latest);
+        }
+    }
+
+    /// The leg is the least of noisy samples, so a tenth is left for one that is less still.
+    pub fn catch_up(&mut self, now: Nanos, back: Nanos) {
+        while let Some(&advert) = self.travelling.front().filter(|advert| advert.time + back - back / 10 <= now) {
+            self.known = advert;
+            self.travelling.pop_front();
+        }
+    }
+
+    /// Whether data up to `high` leaves the sender too little room to go on. Linux also holds back a large segment
+    /// for a sliver of a large window.
+    pub fn stops_at(&mut self, high: i64, mss: i64, at: Moment) -> bool {
+        let Some(bytes) = self.known.bytes else { return false };
+        let full = self.known.ack + bytes - high < mss.min(bytes / 2).max(bytes / 16).max(1);
+        if full {
+            self.full_count += 1;
+            self.full_sum += bytes as f64;
+            self.first_full_record.get_or_insert(at.record);
+        }
+        full
+    }
+
+    pub fn probed(&mut self) {
+        if let Some(run) = &mut self.closed {
+            run.count += 1;
+        }
+    }
+
+    /// Follows the runs of windows of zero and of one scale unit.
+    pub fn follow(&mut self, ack: i64, field: u16, at: Moment, lane: Lane, tables: &mut Tables) {
+        if field == 0 {
+            self.closures += u32::from(self.closed.is_none());
+            self.closed.get_or_insert_with(|| Run::start(at, ack)).last = at;
+        } else {
+            self.end_closed(at.time, true, lane, tables);
+        }
+        if field == 1 && self.shift != Some(0) {
+            let run = self.pinned.get_or_insert_with(|| Run::start(at, ack));
+            if ack > run.last_ack {
+                (run.last, run.last_ack, run.count) = (at, ack, run.count + 1);
+            }
+        } else {
+            self.end_pinned(lane, tables);
+        }
+    }
+
+    pub fn finish(&mut self, now: Nanos, lane: Lane, tables: &mut Tables) {
+        self.end_closed(now, false, lane, tables);
+        self.end_pinned(lane, tables);
+    }
+
+    fn end_closed(&mut self, now: Nanos, reopened: bool, Lane { flow, dir }: Lane, tables: &mut Tables) {
+        let Some(run) = self.closed.take() else { return };
+        tables.closed_windows.push(ClosedWindowRow {
+            flow,
+            dir,
+            start_s: run.first.seconds(),
+            end_s: seconds(now),
+            record: run.first.record,
+            last_record: run.last.record,
+            probes: run.count,
+            reopened,
+        });
+    }
+
+    fn end_pinned(&mut self, Lane { flow, dir }: Lane, tables: &mut Tables) {
+        let Some(run) = self.pinned.take() else { return };
+        let (bytes, window_bytes) = (run.last_ack - run.first_ack, self.shift.map(|shift| 1 << shift));
+        if bytes > window_bytes.unwrap_or(0) {
+            tables.pinned_windows.push(PinnedWindowRow {
+                flow,
+                dir,
+                start_s: run.first.seconds(),
+                end_s: run.last.seconds(),
+                record: run.first.record,
+                last_record: run.last.record,
+                window_bytes,
+                acks: run.count,
+                bytes,
+            });
+        }
+    }
+}
