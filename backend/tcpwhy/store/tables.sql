@@ -20,6 +20,9 @@ CREATE TABLE private.sources (
 -- Sentences for the user. `kind` is 'warning' (input was not read) or 'quality' (what limits the evidence).
 CREATE TABLE private.remarks (kind VARCHAR, text VARCHAR);
 
+-- The evidence that the input holds, by which each rule says whether it could judge.
+CREATE TABLE private.evidence_kinds (kind VARCHAR);
+
 CREATE TABLE private.findings (
     id VARCHAR,
     rule VARCHAR,
@@ -39,5 +42,3 @@ CREATE TABLE private.findings (
     facts JSON,
     evidence STRUCT(source UINTEGER, record UINTEGER, note VARCHAR)[]
 );
-
-CREATE TABLE private.checks (rule VARCHAR, judged BOOLEAN, needs VARCHAR);

@@ -32,7 +32,6 @@ pub struct Flow {
     pub first: Place,
     /// The client and the server.
     pub ends: [Endpoint; 2],
-    pub reuses_ports: bool,
     pub start: Nanos,
     pub last: Nanos,
     pub handshake: Handshake,
@@ -49,12 +48,11 @@ pub struct Flow {
 }
 
 impl Flow {
-    pub fn new(id: u32, segment: &Segment, now: Nanos, reuses_ports: bool) -> Self {
+    pub fn new(id: u32, segment: &Segment, now: Nanos) -> Self {
         Self {
             id,
             first: segment.place,
             ends: roles::client_and_server(segment),
-            reuses_ports,
             start: now,
             last: now,
             handshake: Handshake::default(),

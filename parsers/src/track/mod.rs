@@ -118,8 +118,8 @@ impl Tracker {
         self.now = time;
         self.sweep();
         let Self { settings, next_flow, tables, .. } = self;
-        let mut open = |reuses_ports| {
-            let mut flow = Box::new(Flow::new(*next_flow, segment, time, reuses_ports));
+        let mut open = || {
+            let mut flow = Box::new(Flow::new(*next_flow, segment, time));
             *next_flow += 1;
             for side in 0..if settings.sockets.is_empty() { 0 } else { 2 } {
                 if let Some(socket) = settings.sockets.get(&(flow.ends[side], flow.ends[1 - side])) {
@@ -129,11 +129,11 @@ impl Tracker {
             flow
         };
         let flow = match self.flows.entry(key(segment.from, segment.to)) {
-            Entry::Vacant(entry) => entry.insert(open(false)),
+            Entry::Vacant(entry) => entry.insert(open()),
             Entry::Occupied(entry) => {
                 let flow = entry.into_mut();
                 if flow.is_superseded_by(segment) {
-                    let mut earlier = std::mem::replace(flow, open(true));
+                    let mut earlier = std::mem::replace(flow, open());
                     earlier.finish(settings.vantage, earlier.last, tables);
                 }
                 flow

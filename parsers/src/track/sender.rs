@@ -126,6 +126,9 @@ impl Sender {
         let lost_before = self.stream.lost();
         let kind = self.stream.send(segment, start, print, self.window.is_closed(), shared.path.measured_rtt(), at);
         let payload = i64::from(segment.payload_bytes);
+        if !self.stream.ack_seen && payload > 0 {
+            self.infer_progress(start, kind, shared);
+        }
         if self.stream.outstanding() > 0 {
             self.stall.get_or_insert_with(|| Stall::new(at, shared.silence)).sender_heard(at.time);
         }
@@ -143,6 +146,18 @@ impl Sender {
             self.last_event = at.time;
         }
         (kind, new)
+    }
+
+    /// Where the ACKs were not captured, a sender still shows what it got: it resends the lowest byte that it has no ACK
+    /// for, and after a timeout it sends nothing new until one comes.
+    fn infer_progress(&mut self, start: i64, kind: Kind, shared: &mut Shared) {
+        let timed_out = self.stall.as_ref().is_some_and(|stall| stall.timed_out);
+        if kind == Kind::Retransmission && start > self.stream.acked.max(1) {
+            self.end_stall(self.last_event, 0, "acked", shared.tables);
+            self.stream.acked = start;
+        } else if kind == Kind::Ordinary && timed_out {
+            self.end_stall(shared.at.time, 0, "acked", shared.tables);
+        }
     }
 
     fn new_data(&mut self, segment: &Segment, start: i64, peer_spoke: bool, shared: &mut Shared) -> NewData {

@@ -20,8 +20,6 @@ row! {
         roles_seen: bool,
         syn_seen: bool,
         client_isn: Option<u32>,
-        /// Other flows of this vantage may have used the same ports: set on all but the first that was still in memory.
-        reuses_ports: bool,
         start_s: f64,
         end_s: f64,
         segments: u32,
@@ -43,10 +41,8 @@ row! {
         reset: bool,
         exchanges: u32,
         quickest_answer_s: Option<f32>,
-        /// The seconds of `receive_window_s` and `zero_window_s` in which the client's window was the limit.
-        client_window_s: f64,
-        /// The seconds of `slow_start_s`, `send_buffer_s` and `delayed_ack_s` in which the client's data waited.
-        client_sending_s: f64,
+        /// The part of `zero_window_s` in which it was the client's window that was shut.
+        client_zero_window_s: f64,
         handshake_s: f64,
         zero_window_s: f64,
         timeout_s: f64,

@@ -1,0 +1,58 @@
+"""What the captures can and cannot show: their flaws, and where they were taken."""
+
+from duckdb import DuckDBPyConnection
+
+from tcpwhy.rules.phrases import counted, size
+from tcpwhy.store.analysis import rows
+
+# A capture this near an end, as a share of the round trip, is at that end for every purpose.
+_AT_AN_END = 0.1
+# A host whose connections are nearly all of one role is called by that role.
+_NEARLY_ALL = 0.9
+
+_FLAWS = f"""
+SELECT vantage, count(*) AS flows, sum(segments) AS segments, sum(duplicate_frames) AS duplicates,
+    sum(missed_bytes) AS missed_bytes, count_if(missed_bytes > 0) AS with_misses,
+    count_if(NOT two_way AND client_bytes + server_bytes > 0) AS one_way,
+    count_if(NOT roles_seen) AS midstream, count_if(NOT scale_known) AS unscaled, count_if(options_cut) AS cut,
+    count(position) AS placed, count_if(position <= {_AT_AN_END}) AS at_client,
+    count_if(position >= {1 - _AT_AN_END}) AS at_server, count_if(client_address = server_address) AS looped
+FROM private.flows GROUP BY vantage ORDER BY vantage
+"""
+
+
+def assess(db: DuckDBPyConnection, names: dict[int, str]) -> tuple[list[str], dict[int, str | None]]:
+    """Sentences for the user, and where each vantage is. `names` names each vantage by its files."""
+    flaws = rows(db, _FLAWS)
+    sentences = [f"{names[row['vantage']]} {text}" for row in flaws for text in _sentences(row)]
+    return sentences, {row["vantage"]: _place(row) for row in flaws}
+
+
+def _sentences(flaws: dict[str, int]) -> list[str]:
+    def some(key: str) -> str:
+        return "its connection" if flaws["flows"] == 1 else f"{flaws[key]:,} of {flaws['flows']:,} connections"
+
+    texts = {
+        "with_misses": f"missed {size(flaws['missed_bytes'])} of {some('with_misses')}: they were acknowledged but "
+        "never captured. That is not counted as loss. A larger buffer (`tcpdump -B 65536 -s 128`) helps.",
+        "duplicates": f"holds {counted(flaws['duplicates'], 'frame')} twice, as a mirrored port or `-i any` on a "
+        "bridge records them. They are not counted as retransmissions.",
+        "one_way": f"saw only one direction of {some('one_way')}, so windows, round trips and most waits are unknown there.",
+        "midstream": f"began after the handshake of {some('midstream')}, so client and server are a guess there.",
+        "unscaled": f"lacks the window scale of {some('unscaled')}, so window sizes are unknown there. "
+        "`ss -tin` from either end supplies it.",
+        "cut": f"has a snaplen that cuts the TCP options of {some('cut')}, so SACK blocks may be missing. "
+        "Capture with `-s 128` or more.",
+    }
+    return [text for key, text in texts.items() if flaws[key]]
+
+
+def _place(flaws: dict[str, int]) -> str | None:
+    if flaws["looped"] == flaws["flows"]:
+        return "both"
+    if not flaws["placed"]:
+        return None
+    enough = _NEARLY_ALL * flaws["placed"]
+    if flaws["at_client"] + flaws["at_server"] < enough:
+        return "between"
+    return "client" if flaws["at_client"] >= enough else "server" if flaws["at_server"] >= enough else "both"

@@ -1,0 +1,79 @@
+"""Runs each vantage through the tracker, and its tables into the database."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from duckdb import DuckDBPyConnection
+
+from tcpwhy import _native
+from tcpwhy.ingest.request import Options, Progress
+from tcpwhy.ingest.samples import watched_sockets
+from tcpwhy.ingest.vantages import Vantage
+
+
+@dataclass
+class Tracked:
+    """Only tables that have rows, or that something always reads, are created: each costs milliseconds."""
+
+    summaries: dict[int, _native.CaptureSummary] = field(default_factory=dict)
+    rows: dict[str, int] = field(default_factory=dict)
+
+
+def track(
+    db: DuckDBPyConnection,
+    vantages: Sequence[Vantage],
+    options: Options,
+    *,
+    has_sockets: bool,
+    keep_packets: bool,
+    progress: Progress | None,
+) -> Tracked:
+    tracked = Tracked()
+    sockets = watched_sockets(db) if has_sockets and vantages else []
+    always = {"flows", *(["progress"] if has_sockets else []), *(["packets", "intervals"] if keep_packets else [])}
+
+    def load(name: str, table: _native.ArrowTable) -> None:
+        if not len(table) and (name in tracked.rows or name not in always):
+            return
+        db.register("batch", table)
+        verb = "INSERT INTO private.{}" if name in tracked.rows else "CREATE TABLE private.{} AS"
+        conn = "" if name in ("packets", "progress") else "flow AS conn,"
+        db.execute(f"{verb.format(name)} SELECT {conn} * FROM batch")
+        tracked.rows[name] = tracked.rows.get(name, 0) + len(table)
+
+    # With no capture, a vantage of no files still gives the tables their columns.
+    for vantage in vantages or [Vantage(1, [], [], 0.0, None, "none")]:
+        tracking = _native.Tracking(
+            vantage.inputs,
+            vantage=vantage.id,
+            first_flow=tracked.rows.get("flows", 0) + 1,
+            clock_offset_s=vantage.clock_offset_s,
+            span_s=(options.since_s, options.until_s),
+            addresses=options.addresses,
+            ports=options.ports,
+            sockets=sockets,
+            keep_packets=keep_packets,
+        )
+        for done, packets in tracking:
+            if packets is not None:
+                load("packets", packets)
+            if progress and vantages:
+                progress("Following connections", (vantage.id - 1 + done) / len(vantages))
+        tables, summaries, host_names = tracking.finish()
+        for name in list(tables):
+            load(name, tables.pop(name))
+        tracked.summaries.update(summaries)
+        _name_hosts(db, vantage.id, host_names)
+        if vantages and all(summary.span_ns is None for _, summary in summaries):
+            db.execute("UPDATE private.flows SET start_s = NULL, end_s = NULL, rtt_ms = NULL WHERE vantage = ?", [vantage.id])
+    db.unregister("batch")
+    return tracked
+
+
+def _name_hosts(db: DuckDBPyConnection, vantage: int, names: dict[str, str]) -> None:
+    for column in ("client_address", "server_address") if names else ():
+        db.execute(
+            f"UPDATE private.flows SET {column} = name FROM (SELECT unnest(?) AS address, unnest(?) AS name)"
+            f" WHERE {column} = address AND vantage = ?",
+            [list(names), list(names.values()), vantage],
+        )

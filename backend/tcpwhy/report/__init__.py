@@ -1,0 +1,1 @@
+"""Reads an analysis, and words it."""

@@ -1,0 +1,108 @@
+"""The whole report of an analysis."""
+
+import json
+from typing import Any
+
+from duckdb import DuckDBPyConnection
+
+from tcpwhy.report import verdicts
+from tcpwhy.report.connections import connections
+from tcpwhy.report.findings import WORST_FIRST, rounded, worded
+from tcpwhy.report.model import Check, Endpoint, Finding, Group, Report, Source, Totals
+from tcpwhy.rules.registry import RULES
+from tcpwhy.rules.rule import Wording
+from tcpwhy.store.analysis import CAUSE_COLUMNS, rows
+
+SCHEMA = 1
+EXAMPLES = 3
+
+_OVERALL = f"""
+SELECT *,
+    (SELECT list(DISTINCT kind) FROM private.evidence_kinds) AS evidence_kinds,
+    (SELECT list([kind, text] ORDER BY rowid) FROM private.remarks) AS remarks
+FROM (SELECT sum(segments) AS tcp_segments, sum(duplicate_frames) AS duplicate_frames FROM private.flows), (
+    SELECT count(*) AS connections, count_if(has_time) AS timed,
+        sum(COLUMNS(['payload_bytes', 'retransmitted_segments', 'client_zero_window_s', {str(list(CAUSE_COLUMNS.values()))[1:-1]}]))
+    FROM private.connections
+)
+"""
+
+_GROUPS = f"""
+SELECT * FROM (
+    SELECT rule, server_address, server_port, max(severity) AS severity, count(DISTINCT coalesce(conn::VARCHAR, id)) AS connections,
+        sum(cost_s) AS cost_s, if(min(client_address) = max(client_address), min(client_address), NULL) AS client_address,
+        arg_min(id, place, {EXAMPLES}) AS examples, min(place) AS place
+    FROM (SELECT *, row_number() OVER (ORDER BY {WORST_FIRST}) AS place FROM private.findings) GROUP BY ALL
+) g LEFT JOIN (
+    SELECT server_address AS address, server_port AS port, count(*) AS of_connections FROM private.connections GROUP BY ALL
+) ON address = server_address AND port IS NOT DISTINCT FROM server_port
+ORDER BY place
+"""
+
+
+def summary(db: DuckDBPyConnection) -> Report:
+    return report(db, top=0)
+
+
+def report(db: DuckDBPyConnection, top: int = 100) -> Report:
+    """Lists at most `top` findings of each rule, and the `top` costliest connections."""
+    overall = rows(db, _OVERALL)[0]
+    sources = [_source(row) for row in rows(db, "FROM private.sources ORDER BY id")]
+    listed = worded(db, f"QUALIFY row_number() OVER (PARTITION BY rule ORDER BY {WORST_FIRST}) <= ?", [max(top, 1)])
+    groups = [_group(row) for row in rows(db, _GROUPS)] if listed else []
+    has_samples = any(source.kind == "ss" for source in sources)
+    overall["samples"] = rows(db, "SELECT count(*) AS n FROM private.samples")[0]["n"] if has_samples else 0
+    remarks = overall["remarks"] or []
+    return Report(
+        schema=SCHEMA,
+        verdict=_verdict(listed, groups, overall),
+        warnings=[text for kind, text in remarks if kind == "warning"],
+        quality=[text for kind, text in remarks if kind == "quality"],
+        totals=Totals(**{name: int(overall[name] or 0) for name in Totals.__dataclass_fields__}),
+        sources=sources,
+        checks=_checks({group.rule for group in groups}, set(overall["evidence_kinds"])),
+        groups=groups,
+        findings=[finding for finding, _ in listed] if top else [],
+        connections=connections(db, limit=top) if top else [],
+    )
+
+
+def _verdict(listed: list[tuple[Finding, Wording]], groups: list[Group], overall: dict[str, Any]) -> str:
+    """The worst fault that is at least likely; else the worst suspicion; else where the time went."""
+    serious = [(finding, wording) for finding, wording in listed if finding.severity != "info"]
+    if not serious:
+        return verdicts.from_time(overall if overall["timed"] else None)
+    finding, wording = min(serious, key=lambda pair: pair[0].confidence == "possible")
+    group = next(group for group in groups if (group.rule, group.server) == (finding.rule, finding.server))
+    return verdicts.from_finding(finding, wording, group.connections, group.cost_s)
+
+
+def _checks(found: set[str], evidence_kinds: set[str]) -> list[Check]:
+    return [
+        Check(rule.id, "found", None)
+        if rule.id in found
+        else Check(rule.id, "no-evidence", rule.needs)
+        if evidence_kinds.isdisjoint(rule.judged_by)
+        else Check(rule.id, "clear", None)
+        for rule in RULES.values()
+    ]
+
+
+def _source(row: dict[str, Any]) -> Source:
+    first_s, last_s = row.pop("first_stamp_s"), row.pop("last_stamp_s")
+    start_s, end_s = (None if s is None else rounded(s + row["clock_offset_s"]) for s in (first_s, last_s))
+    return Source(**row | {"skipped": json.loads(row["skipped"])}, start_s=start_s, end_s=end_s)
+
+
+def _group(row: dict[str, Any]) -> Group:
+    return Group(
+        rule=row["rule"],
+        title=RULES[row["rule"]].title,
+        server=Endpoint(row["server_address"], row["server_port"]),
+        client_address=row["client_address"],
+        severity=row["severity"],
+        connections=row["connections"],
+        of_connections=max(row["of_connections"] or 0, row["connections"]),
+        cost_s=rounded(row["cost_s"]),
+        examples=row["examples"],
+    )

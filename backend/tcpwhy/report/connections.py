@@ -1,0 +1,62 @@
+"""Connections, each with its time budget and verdict."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from duckdb import DuckDBPyConnection
+
+from tcpwhy.report import verdicts
+from tcpwhy.report.findings import WORST_FIRST, rounded, worded
+from tcpwhy.report.model import Connection, Endpoint
+from tcpwhy.store.analysis import CAUSE_COLUMNS, rows
+
+_WORST_ALARMS = f"""
+WHERE conn IN (SELECT unnest(?)) AND severity != 'info' AND confidence != 'possible'
+QUALIFY row_number() OVER (PARTITION BY conn ORDER BY {WORST_FIRST}) = 1
+"""
+_RESOLVE = """
+SELECT conn FROM private.flows SEMI JOIN (FROM private.packets WHERE source = $source AND frame = $record) USING (flow)
+UNION ALL SELECT conn FROM private.timeline WHERE source = $source AND line = $record AND conn IS NOT NULL
+"""
+
+
+def connections(
+    db: DuckDBPyConnection, *, ids: Sequence[str] | None = None, limit: int = 100, offset: int = 0
+) -> list[Connection]:
+    """The costliest first."""
+    chosen = "" if ids is None else "WHERE id IN (SELECT unnest(?::VARCHAR[]))"
+    found = rows(
+        db,
+        f"""SELECT *, conn IN (SELECT conn FROM private.findings WHERE severity != 'info') AS is_troubled
+        FROM (FROM private.connections {chosen} ORDER BY cost_s DESC NULLS LAST, conn LIMIT ? OFFSET ?)
+        ORDER BY cost_s DESC NULLS LAST, conn""",
+        [*([] if ids is None else [list(ids)]), limit, offset],
+    )
+    troubled = [row["conn"] for row in found if row["is_troubled"]]
+    alarms = worded(db, _WORST_ALARMS, [troubled]) if troubled else []
+    blamed = {f.connection: verdicts.from_finding(f, wording, 1, f.cost_s) for f, wording in alarms}
+    return [_connection(row, blamed.get(row["id"])) for row in found]
+
+
+def _connection(row: dict[str, Any], blamed: str | None) -> Connection:
+    time = row if row["has_time"] else None
+    return Connection(
+        id=row["id"],
+        client=Endpoint(row["client_address"], row["client_port"]),
+        server=Endpoint(row["server_address"], row["server_port"]),
+        roles="seen" if row["roles_seen"] else "guessed",
+        start_s=rounded(row["start_s"]),
+        duration_s=rounded(row["duration_s"]),
+        cost_s=rounded(row["cost_s"]),
+        time=time and {cause: round(time[column], 6) for cause, column in CAUSE_COLUMNS.items()},
+        verdict=blamed or verdicts.from_time(time),
+    )
+
+
+def resolve(db: DuckDBPyConnection, connection_id: str) -> int | None:
+    """An id names a record. Any record of a connection finds it, so a link outlives a change of the first one."""
+    found = db.execute("SELECT conn FROM private.connections WHERE id = ?", [connection_id]).fetchall()
+    source, _, record = connection_id.partition("-")
+    if not found and all(part.isascii() and part.isdecimal() and len(part) < 10 for part in (source, record)):
+        found = db.execute(_RESOLVE, {"source": int(source), "record": int(record)}).fetchall()
+    return found[0][0] if found else None

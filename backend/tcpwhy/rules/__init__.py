@@ -1,0 +1,1 @@
+"""The diagnoses. One rule is one file, listed in `registry`."""

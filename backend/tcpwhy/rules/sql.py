@@ -1,0 +1,57 @@
+"""Pieces of SQL that rules share, so that they grade and cite alike."""
+
+# One minimum retransmission timeout, and about what a person notices.
+NOTICEABLE_S = 0.2
+# Beyond most request timeouts.
+GRAVE_S = 10
+# Linux's TCP_RTO_MIN.
+MIN_RTO_S = 0.2
+# With tcp_retries2 at 15, Linux gives up after timeouts of 0.2 s that double up to 120 s.
+GIVE_UP_S = 924.6
+# Three timeouts in a row are no longer bad luck.
+SEVERAL_TIMEOUTS = 3
+
+SENDER = "['client', 'server'][dir + 1]"
+RECEIVER = "['server', 'client'][dir + 1]"
+LANE = "OVER (PARTITION BY conn, dir)"
+
+# An ss sample of a socket whose retransmission timer has fired again and again.
+BACKED_OFF = f"""(
+    backoff >= {SEVERAL_TIMEOUTS} AND unacked > 0 AND timer IS DISTINCT FROM 'persist'
+    AND coalesce(state, '') NOT IN ('SYN-SENT', 'SYN-RECV', 'LISTEN')
+)"""
+# A socket that resends last did so when its timer was set. Timers fire up to an eighth late, and from 10 s on ss
+# prints them in whole seconds.
+SILENT_SINCE_TIMER = "lastsnd_ms > rto_ms - coalesce(timer_ms, 0) + rto_ms / 4 + if(rto_ms < 10000, 100, 1000)"
+# Each timeout resends the first lost segment, which then counts as in flight unless the host itself dropped it.
+RESENDS_LEAVE = f"(retrans_in_flight > 0 AND NOT coalesce({SILENT_SINCE_TIMER}, false))"
+# How long a backed-off socket has been stalled, at least: each timeout was half the next, until they reached 120 s.
+BACKED_OFF_S = """(greatest(
+    lastsnd_ms,
+    rto_ms * (1 - pow(0.5, backoff)) + coalesce(rto_ms - timer_ms, 0) + 120000 * greatest(0, backoff - 10)
+) / 1000)"""
+
+
+def graded(cost_s: str) -> str:
+    grave, noticeable = f"{cost_s} >= {GRAVE_S}", f"{cost_s} >= {NOTICEABLE_S}"
+    return f"CASE WHEN {grave} THEN 'critical' WHEN {noticeable} THEN 'warning' ELSE 'info' END"
+
+
+def frames(*notes: tuple[str, str]) -> str:
+    """Evidence from a capture: pairs of SQL for an episode's `*_record`, and a note."""
+    return _evidence([(f"({record}) >> 32", f"({record}) & 4294967295", note) for record, note in notes])
+
+
+def lines(*notes: tuple[str, str], source: str = "source") -> str:
+    """Evidence from ss: pairs of SQL for a line number, and a note."""
+    return _evidence([(source, line, note) for line, note in notes])
+
+
+def _evidence(items: list[tuple[str, str, str]]) -> str:
+    structs = (f"{{source: {source}, record: {record}, note: $${note}$$}}" for source, record, note in items)
+    return f"[{', '.join(structs)}] AS evidence"
+
+
+def worst(order: str) -> str:
+    """Keeps, of the rows of each connection and direction, the one that is highest in `order`."""
+    return f"QUALIFY row_number() OVER (PARTITION BY conn, dir ORDER BY {order} DESC) = 1"

@@ -1,0 +1,64 @@
+"""The analysis of one incident: a DuckDB database that is written once and can always be rebuilt."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+ANALYSIS_VERSION = 1
+"""Raise it when the tables, the tracker or a rule change: stored analyses of another version are rebuilt."""
+
+CAUSES = (
+    "handshake",
+    "zero-window",
+    "timeout",
+    "loss-recovery",
+    "delayed-ack",
+    "receive-window",
+    "closing",
+    "send-buffer",
+    "slow-start",
+    "transfer",
+    "server-app",
+    "client-app",
+    "idle",
+    "unknown",
+)
+CAUSE_COLUMNS = {cause: f"{cause.replace('-', '_')}_s" for cause in CAUSES}
+DIRECTIONS = ("client-to-server", "server-to-client")
+
+# With DuckDB's default of 256 kB, the smallest analysis would take megabytes.
+_BLOCK_BYTES = 16384
+# An analysis needs no extension that is not built in, and must never fetch one.
+_OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False, "python_enable_replacements": False}
+
+
+def create_analysis(path: Path | None, spill: Path) -> "DuckDBPyConnection":
+    """In memory when there is no path. What does not fit in memory goes to the folder `spill`."""
+    import duckdb  # it takes most of a short command's time, and those that only manage the store do without it
+
+    config = {**_OFFLINE, "temp_directory": str(spill), "memory_limit": "2GB", "default_block_size": _BLOCK_BYTES}
+    db = duckdb.connect(path or ":memory:", config=config)
+    db.execute("SET enable_progress_bar = false;" + _script("tables.sql"))
+    return db
+
+
+def publish_views(db: "DuckDBPyConnection") -> None:
+    db.execute(_script("views.sql") + _script("samples.sql"))
+
+
+def open_analysis(path: Path) -> "DuckDBPyConnection":
+    import duckdb
+
+    return duckdb.connect(path, read_only=True, config=_OFFLINE)
+
+
+def rows(db: "DuckDBPyConnection", sql: str, parameters: object = None) -> list[dict[str, Any]]:
+    result = db.execute(sql, parameters)
+    names = [column[0] for column in result.description]
+    return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+
+
+def _script(name: str) -> str:
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")
