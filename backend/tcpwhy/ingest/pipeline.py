@@ -56,8 +56,9 @@ def analyze(
     folder = tempfile.TemporaryDirectory(prefix="tcpwhy-", dir=scratch)
     work = Path(folder.name)
     analysis = Analysis(create_analysis(into, work / "spill"), pins, folder)
+    keep_packets = keep_packets or into is not None
     try:
-        analysis.pins = _fill(analysis.db, files, options, pins, keep_packets or into is not None, work, progress)
+        analysis.pins = _fill(analysis.db, files, options, pins, keep_packets, work, progress or (lambda *_: None))
     except BaseException:
         analysis.close()
         raise
@@ -71,7 +72,7 @@ def _fill(
     pins: Pins,
     keep_packets: bool,
     scratch: Path,
-    progress: Progress | None,
+    progress: Progress,
 ) -> Pins:
     gathered = gather(files, pins, scratch, progress)
     by_id = {source.id: source for source in gathered.sources}
@@ -83,12 +84,13 @@ def _fill(
     texts = load_texts(db, text_sources, options, progress) if text_sources or keep_packets else []
     has_sockets = any(text.kind == "ss" for text in texts)
     captures = [source for source in gathered.sources if source.form == "capture"]
-    plan = plan_vantages(captures, [text.source for text in texts if text.has_packets], options, pins, scratch, progress)
+    plan = plan_vantages(
+        captures, [text.source for text in texts if text.has_packets], options, pins, scratch, progress
+    )
     warnings = [*gathered.warnings, *(warning for text in texts for warning in text.warnings), *plan.warnings]
 
     tracked = track(db, plan.vantages, options, has_sockets=has_sockets, keep_packets=keep_packets, progress=progress)
-    if progress:
-        progress("Looking for faults", None)
+    progress("Looking for faults", None)
     paired = len(plan.vantages) > 1
     if paired:
         pair_vantages(db, len(plan.vantages), tracked)
@@ -102,7 +104,7 @@ def _fill(
         warnings += alignment.warnings
     if texts or keep_packets:
         match_sockets(db, clocks, options)
-        counts = "SELECT (SELECT count(*) FROM private.samples) AS timeline, count(*) AS host_facts FROM private.host_facts"
+        counts = "SELECT (SELECT count(*) FROM private.sample_rows) AS timeline, count(*) AS host_facts FROM private.host_facts"
         tracked.rows |= rows(db, counts)[0]
     sources.record_texts(db, texts, clocks)
     if not tracked.rows["flows"] and not tracked.rows.get("timeline"):

@@ -26,7 +26,7 @@ def track(
     *,
     has_sockets: bool,
     keep_packets: bool,
-    progress: Progress | None,
+    progress: Progress,
 ) -> Tracked:
     tracked = Tracked()
     sockets = watched_sockets(db) if has_sockets and vantages else []
@@ -57,7 +57,7 @@ def track(
         for done, packets in tracking:
             if packets is not None:
                 load("packets", packets)
-            if progress and vantages:
+            if vantages:
                 progress("Following connections", (vantage.id - 1 + done) / len(vantages))
         tables, summaries, host_names = tracking.finish()
         for name in list(tables):
@@ -65,7 +65,9 @@ def track(
         tracked.summaries.update(summaries)
         _name_hosts(db, vantage.id, host_names)
         if vantages and all(summary.span_ns is None for _, summary in summaries):
-            db.execute("UPDATE private.flows SET start_s = NULL, end_s = NULL, rtt_ms = NULL WHERE vantage = ?", [vantage.id])
+            db.execute(
+                "UPDATE private.flows SET start_s = NULL, end_s = NULL, rtt_ms = NULL WHERE vantage = ?", [vantage.id]
+            )
     db.unregister("batch")
     return tracked
 

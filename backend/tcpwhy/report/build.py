@@ -51,7 +51,7 @@ def report(db: DuckDBPyConnection, top: int = 100) -> Report:
     listed = worded(db, f"QUALIFY row_number() OVER (PARTITION BY rule ORDER BY {WORST_FIRST}) <= ?", [max(top, 1)])
     groups = [_group(row) for row in rows(db, _GROUPS)] if listed else []
     has_samples = any(source.kind == "ss" for source in sources)
-    overall["samples"] = rows(db, "SELECT count(*) AS n FROM private.samples")[0]["n"] if has_samples else 0
+    overall["samples"] = rows(db, "SELECT count(*) AS n FROM private.sample_rows")[0]["n"] if has_samples else 0
     remarks = overall["remarks"] or []
     return Report(
         schema=SCHEMA,

@@ -52,7 +52,9 @@ def worded(db: DuckDBPyConnection, clauses: str, parameters: Sequence[object] = 
 
 def _word(row: dict[str, Any], hosts: Hosts, kinds: dict[int, str]) -> tuple[Finding, Wording]:
     rule = RULES[row["rule"]]
-    facts = dict.fromkeys(rule.facts.split()) | json.loads(row["facts"], parse_float=_tidy, parse_constant=lambda _: None)
+    facts = dict.fromkeys(rule.facts.split()) | json.loads(
+        row["facts"], parse_float=_tidy, parse_constant=lambda _: None
+    )
     client = hosts.host(row["conn"], 0, row["client_address"], row["client_port"])
     server = hosts.host(row["conn"], 1, row["server_address"], row["server_port"])
     cost_s = rounded(row["cost_s"])
@@ -72,7 +74,9 @@ def _word(row: dict[str, Any], hosts: Hosts, kinds: dict[int, str]) -> tuple[Fin
         start_s=rounded(row["start_s"]),
         end_s=rounded(row["end_s"]),
         cost_s=cost_s,
-        summary=wording.summary[:1].upper() + wording.summary[1:] if wording.summary.startswith("the ") else wording.summary,
+        summary=wording.summary[:1].upper() + wording.summary[1:]
+        if wording.summary.startswith("the ")
+        else wording.summary,
         facts=facts,
         evidence=[_evidence(cited, kinds) for cited in row["evidence"] or []],
         remedy=wording.remedy,

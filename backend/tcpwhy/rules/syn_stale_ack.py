@@ -83,7 +83,11 @@ def _cause_and_remedy(case: Case, is_illumos: bool) -> tuple[str, str]:
         ),
         "isn-behind-time-wait": (
             "That connection was in TIME-WAIT, and the new "
-            + (f"sequence number was {-f['isn_minus_stale_ack']:,} behind its end." if behind else "timestamp was older."),
+            + (
+                f"sequence number was {-f['isn_minus_stale_ack']:,} behind its end."
+                if behind
+                else "timestamp was older."
+            ),
             sentences(spread, pool),
         ),
         "half-open": (

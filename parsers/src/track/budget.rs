@@ -16,7 +16,8 @@ impl Flow {
         if let Some(dir) = busiest.or(self.dialogue.speaker()) {
             let sender = &self.senders[dir];
             // The moments in which a sender refills the window belong to the wait for it.
-            let refilling = self.ledger.latest() == Some(Cause::ReceiveWindow) && now - self.last <= self.path.rtt() / 16;
+            let refilling =
+                self.ledger.latest() == Some(Cause::ReceiveWindow) && now - self.last <= self.path.rtt() / 16;
             let blocked = sender.is_window_full() && sender.stream.outstanding() > 0;
             let cause = if blocked || refilling { Cause::ReceiveWindow } else { Cause::Transfer };
             let until = if blocked || busiest.is_some() { now } else { now.min(self.dialogue.delivered()) };

@@ -102,7 +102,8 @@ impl Dialogue {
         let length = silence.1 - silence.0;
         let had_more = last.full && !last.pushed;
         let clocked = new.prompted && (last.window_full || last.flight >= 2 * new.mss);
-        if clocked || (last.full && length <= MILLISECOND) || (had_more && length < MIN_RTO + new.rtt && new.rtt_known) {
+        if clocked || (last.full && length <= MILLISECOND) || (had_more && length < MIN_RTO + new.rtt && new.rtt_known)
+        {
             let cause = if last.window_full { Cause::ReceiveWindow } else { Cause::Transfer };
             ledger.rebook(silence, Cause::is_quiet, cause, dir);
         } else if had_more || (last.full && !new.rtt_known && length < MIN_RTO) {
@@ -141,12 +142,26 @@ impl Dialogue {
             return;
         }
         self.closed = true;
-        write_wait(&request, end, record, dir.map_or("open", |dir| ["client-closed", "server-closed"][dir]), flow, tables);
+        write_wait(
+            &request,
+            end,
+            record,
+            dir.map_or("open", |dir| ["client-closed", "server-closed"][dir]),
+            flow,
+            tables,
+        );
     }
 }
 
 /// A wait shorter than a delayed ACK is not worth a row.
-fn write_wait(request: &Turn, end: Nanos, end_record: Option<u64>, outcome: &'static str, flow: u32, tables: &mut Tables) {
+fn write_wait(
+    request: &Turn,
+    end: Nanos,
+    end_record: Option<u64>,
+    outcome: &'static str,
+    flow: u32,
+    tables: &mut Tables,
+) {
     if end - request.delivered >= MIN_RTO {
         tables.waits.push(WaitRow {
             flow,

@@ -96,7 +96,11 @@ impl Flow {
         let stream = &self.senders[dir].stream;
         if !segment.has(SYN) {
             let foreign = || stream.peek(segment.seq).is_some_and(|seq| (seq - stream.high).abs() > FOREIGN_DISTANCE);
-            return segment.payload_bytes > 0 && !segment.has(RST) && !self.handshake.under_way() && self.is_over() && foreign();
+            return segment.payload_bytes > 0
+                && !segment.has(RST)
+                && !self.handshake.under_way()
+                && self.is_over()
+                && foreign();
         }
         match stream.isn() {
             Some(isn) if isn == segment.seq => false,
@@ -205,7 +209,15 @@ impl Flow {
         repeated
     }
 
-    fn follow_streams(&mut self, dir: usize, segment: &Segment, print: Print, at: Moment, silence: Nanos, tables: &mut Tables) -> Seen {
+    fn follow_streams(
+        &mut self,
+        dir: usize,
+        segment: &Segment,
+        print: Print,
+        at: Moment,
+        silence: Nanos,
+        tables: &mut Tables,
+    ) -> Seen {
         let [client, server] = &mut self.senders;
         let bytes = [client.stream.new_bytes, server.stream.new_bytes];
         let (own, peer) = if dir == 0 { (client, server) } else { (server, client) };
@@ -276,7 +288,8 @@ impl Flow {
         let (own, peer) = (&self.senders[dir], &self.senders[1 - dir]);
         let speaker = self.dialogue.speaker().and_then(|dir| self.senders[dir].last_data);
         // A RST with an ACK tells how much had arrived, though no ACK came before it.
-        let arrived = peer.stream.peek(segment.ack).filter(|_| segment.has(ACK)).map_or(0, |ack| ack - peer.stream.acked);
+        let arrived =
+            peer.stream.peek(segment.ack).filter(|_| segment.has(ACK)).map_or(0, |ack| ack - peer.stream.acked);
         self.reset = Some(Box::new(ResetRow {
             flow: self.id,
             dir: dir as u8,
@@ -322,6 +335,14 @@ impl Flow {
         };
         let at = Moment::new(error.place, time);
         let (dir, reporter) = (self.dir_of(error.from) as u8, error.reporter.to_string());
-        tables.icmp_errors.push(IcmpRow { flow: self.id, dir, time_s: at.seconds(), record: at.record, kind, mtu, reporter });
+        tables.icmp_errors.push(IcmpRow {
+            flow: self.id,
+            dir,
+            time_s: at.seconds(),
+            record: at.record,
+            kind,
+            mtu,
+            reporter,
+        });
     }
 }

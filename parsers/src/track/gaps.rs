@@ -50,7 +50,9 @@ struct Gap {
 pub enum Fill {
     /// It merely came after its own ACK, or after an empty segment with a higher number.
     InOrder,
-    Overtaken { by: Nanos },
+    Overtaken {
+        by: Nanos,
+    },
     Resent,
 }
 
@@ -96,7 +98,8 @@ impl Gaps {
     }
 
     fn found(&mut self, start: i64, end: i64, now: Nanos) -> Option<Fill> {
-        let recent = |miss: &&mut (i64, i64, Nanos)| (miss.0..miss.1).contains(&start) && now - miss.2 < CAPTURE_DISORDER;
+        let recent =
+            |miss: &&mut (i64, i64, Nanos)| (miss.0..miss.1).contains(&start) && now - miss.2 < CAPTURE_DISORDER;
         let miss = self.misses.iter_mut().find(recent)?;
         self.missed_bytes -= end.min(miss.1) - start;
         miss.0 = end.min(miss.1);

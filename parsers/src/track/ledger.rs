@@ -136,7 +136,13 @@ impl Ledger {
     }
 
     /// Gives `cause` to the time between `from` and `to` whose present cause is `replaceable`.
-    pub fn rebook(&mut self, (from, to): (Nanos, Nanos), replaceable: impl Fn(Cause) -> bool, cause: Cause, dir: usize) {
+    pub fn rebook(
+        &mut self,
+        (from, to): (Nanos, Nanos),
+        replaceable: impl Fn(Cause) -> bool,
+        cause: Cause,
+        dir: usize,
+    ) {
         let first = self.open.iter().rposition(|span| span.end <= from).map_or(0, |index| index + 1);
         let mut index = first;
         let mut changed = false;

@@ -104,7 +104,9 @@ impl Tracker {
     pub fn record(&mut self, record: &Record) {
         let time = self.on_reference_clock(record.place().stamp_ns);
         match record {
-            Record::Segment(segment) if self.settings.keeps(segment.from, segment.to, time) => self.segment(segment, time),
+            Record::Segment(segment) if self.settings.keeps(segment.from, segment.to, time) => {
+                self.segment(segment, time)
+            }
             Record::Icmp(error) if self.settings.keeps(error.from, error.to, time) => {
                 if let Some(flow) = self.flows.get_mut(&key(error.from, error.to)) {
                     flow.icmp(error, time, &mut self.tables);

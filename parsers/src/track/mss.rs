@@ -49,6 +49,8 @@ impl Mss {
     /// can have a lower MTU than the SYNs knew of, in which case the size repeats.
     pub fn is_full(&self, payload: i64, previous_payload: i64) -> bool {
         let tail = payload % self.bytes();
-        tail == 0 || tail > self.bytes() - 40 || (payload == previous_payload && (LEAST_LIKELY..=USUAL).contains(&payload))
+        tail == 0
+            || tail > self.bytes() - 40
+            || (payload == previous_payload && (LEAST_LIKELY..=USUAL).contains(&payload))
     }
 }

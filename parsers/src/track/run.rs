@@ -54,7 +54,11 @@ fn track(inputs: Vec<Input>, settings: Settings, steps: &SyncSender<Step>) -> Ou
     Outcome { tables: tracker.finish(last_stamp).finish(), summaries }
 }
 
-fn decode(inputs: Vec<Input>, full: &SyncSender<(Vec<Record>, f64)>, spare: &Receiver<Vec<Record>>) -> Vec<ReadSummary> {
+fn decode(
+    inputs: Vec<Input>,
+    full: &SyncSender<(Vec<Record>, f64)>,
+    spare: &Receiver<Vec<Record>>,
+) -> Vec<ReadSummary> {
     let mut reader = open_vantage(inputs);
     loop {
         let mut records = spare.try_recv().unwrap_or_default();

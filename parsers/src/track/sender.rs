@@ -120,7 +120,14 @@ impl Sender {
     }
 
     /// Takes a segment that this side sent. `start` is the number of its first payload byte.
-    pub fn send(&mut self, segment: &Segment, start: i64, print: Print, peer_spoke: bool, shared: &mut Shared) -> (Kind, Option<NewData>) {
+    pub fn send(
+        &mut self,
+        segment: &Segment,
+        start: i64,
+        print: Print,
+        peer_spoke: bool,
+        shared: &mut Shared,
+    ) -> (Kind, Option<NewData>) {
         let (at, high) = (shared.at, self.stream.high);
         let seen = start >= high || !self.stream.gaps.contains(start);
         let lost_before = self.stream.lost();

@@ -129,7 +129,15 @@ impl Stream {
     }
 
     /// `start` is the number of the first payload byte. `shut` is whether the receiver's window is zero.
-    pub fn send(&mut self, segment: &Segment, start: i64, print: Print, shut: bool, rtt: Option<Nanos>, at: Moment) -> Kind {
+    pub fn send(
+        &mut self,
+        segment: &Segment,
+        start: i64,
+        print: Print,
+        shut: bool,
+        rtt: Option<Nanos>,
+        at: Moment,
+    ) -> Kind {
         let payload = i64::from(segment.payload_bytes);
         let end = start + payload;
         let departure = self.departure(segment, at.time);
@@ -183,7 +191,15 @@ impl Stream {
         Departure { seen, tsval, ip_id: (self.ip_id_trust > 0).then_some(ip_id) }
     }
 
-    fn send_again(&mut self, start: i64, end: i64, departure: Departure, shut: bool, rtt: Option<Nanos>, at: Moment) -> Kind {
+    fn send_again(
+        &mut self,
+        start: i64,
+        end: i64,
+        departure: Departure,
+        shut: bool,
+        rtt: Option<Nanos>,
+        at: Moment,
+    ) -> Kind {
         let fill = self.gaps.fill(start, end, &departure, rtt);
         if fill.is_some() {
             self.new_bytes += end - start;
@@ -242,7 +258,10 @@ impl Stream {
             resends.filled(from, tsecr, at.time, leg);
             resends.forget(from, at.time);
         }
-        if had_hole && !resent && let Some(sent) = self.sent_at(from).copied() {
+        if had_hole
+            && !resent
+            && let Some(sent) = self.sent_at(from).copied()
+        {
             let reordering = self.reordering(at);
             reordering.self_healed_holes += 1;
             reordering.by_max = reordering.by_max.max(at.time - sent.time - leg);
