@@ -22,6 +22,8 @@ const MAX_WORDS_BESIDE_STAMP: usize = 6;
 const OTHER_TIMES: [&str; 8] =
     ["Date:", "Sent:", "wrote:", "Last login", "Script started", "Script done", " SMP ", "Active:"];
 
+const LONE_NUMBER: &str = "a number alone on a line could be the wrapped end of the value before it";
+
 pub struct Log {
     source: u32,
     lines: Lines,
@@ -32,6 +34,8 @@ pub struct Log {
     unread: Unread,
     has_packets: bool,
     has_header: bool,
+    /// The last number that stood alone on a line, as a loop's counter does.
+    counter: Option<u32>,
 }
 
 pub struct Summary {
@@ -67,6 +71,7 @@ impl Log {
             unread: Unread::default(),
             has_packets: false,
             has_header: false,
+            counter: None,
         }
     }
 
@@ -131,8 +136,17 @@ impl Log {
             return self.read_header(line, number);
         }
         if !self.record.take_wrapped(line, number) {
+            self.check_lone_number(line, number);
             self.close_record();
             self.read_other(line, number);
+        }
+    }
+
+    fn check_lone_number(&mut self, line: &str, number: u32) {
+        let Ok(value) = markup::unquote(line).parse::<u32>() else { return };
+        let counts_on = self.counter.replace(value).is_some_and(|before| before.abs_diff(value) == 1);
+        if self.record.ends_in_digit() && !counts_on && stamp::find(line).is_none() {
+            self.unread.add(number, LONE_NUMBER);
         }
     }
 

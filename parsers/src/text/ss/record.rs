@@ -126,6 +126,11 @@ impl Record {
         touches && makes_sense && !is_doubtful && !fields::is_known(after)
     }
 
+    /// Whether the last line stops right after a digit, where a wrap could have cut a number.
+    pub fn ends_in_digit(&self) -> bool {
+        self.is_open() && self.cut_width.is_some() && self.text.ends_with(|last: char| last.is_ascii_digit())
+    }
+
     fn is_at_wrap(&self) -> bool {
         self.cut_width.is_some() && self.cut_width == self.wrap_width
     }
