@@ -22,7 +22,8 @@ DATED = {
     + prefixed("[pod/web-0/app] 2026-07-15T00:00:01.0Z "),
     "ts and grep": f"{START_S}.00 {row()}{START_S + 2}.00 {row(peer='192.0.2.3:443')}",
     "files named by date": prefixed("ss-20260714-235959.txt:") + prefixed("ss-20260715-000001.txt:"),
-    "a mail about it": f"Date: Mon, 20 Jul 2026 10:00:00 +0200\n\n> {START_S}\n{prefixed('> ')}> {START_S + 2}\n{prefixed('> ')}",
+    "a mail about it": "Date: Mon, 20 Jul 2026 10:00:00 +0200\n\n"
+    + f"> {START_S}\n{prefixed('> ')}> {START_S + 2}\n{prefixed('> ')}",
 }
 UNDATED = {
     "ts": prefixed("Dec 31 23:59:59 ") + prefixed("Jan 01 00:00:01 "),

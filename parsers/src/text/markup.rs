@@ -10,6 +10,7 @@ const REPLACEMENTS: [(&str, &str); 7] =
 /// Writes the line as a reader would see it.
 pub fn clean(raw: &[u8], line: &mut String) {
     line.clear();
+    let raw = without_mail_break(raw);
     // No early exit, so that the compiler can test many bytes at once.
     let marked = raw.iter().fold(false, |marked, &byte| {
         marked | ((byte < b' ') & (byte != b'\t')) | (byte > b'{') | matches!(byte, b'*' | b'&' | b'`' | b'\\')
@@ -18,6 +19,17 @@ pub fn clean(raw: &[u8], line: &mut String) {
         Ok(text) if !marked => line.push_str(text),
         _ => clean_marked(&String::from_utf8_lossy(raw), line),
     }
+}
+
+/// Quoted-printable mail marks a blank at a line's end, and a break that it put in at column 76.
+fn without_mail_break(raw: &[u8]) -> &[u8] {
+    let soft_break = raw.strip_suffix(b"=").filter(|_| (70..=76).contains(&raw.len()));
+    soft_break
+        .or_else(|| {
+            raw.strip_suffix(b"=20")
+                .filter(|rest| !rest.ends_with(b"pid") && !rest.ends_with(b"fd") && !rest.starts_with(b"net."))
+        })
+        .unwrap_or(raw)
 }
 
 fn clean_marked(text: &str, line: &mut String) {

@@ -92,6 +92,12 @@ fn what_follows_a_dump_is_not_taken_into_it() {
 }
 
 #[test]
+fn remarks_and_totals_change_nothing() {
+    assert_reads_alike(&DUMP.replace("rcv_space:26883", "rcv_space:26883   <-- stuck since noon"));
+    assert_reads_alike(&format!("TCP\t  12        10        2\nESTAB 12\nTIME-WAIT 5\n{DUMP}"));
+}
+
+#[test]
 fn a_lone_number_is_reported_unless_it_counts_the_dumps() {
     assert_reads_alike(&format!("6\n{DUMP}7\n"));
     assert_eq!(read(&format!("{DUMP}7\n")).pop(), Some(format!("was not read in full at line 6: {LONE_NUMBER}")));

@@ -68,7 +68,7 @@ fn split(word: &str) -> Option<(&str, &str)> {
 }
 
 fn is_service(name: &str) -> bool {
-    !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_+".contains(&byte))
+    !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_+<>*".contains(&byte))
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@ use super::keys::{Bare, Key, bare, key};
 use super::lists::{bbr, dctcp_column, list, memory, timer, users};
 use super::sample::{Count, Real, Sample, Text};
 use super::values::{count, duration_ms, rate_bps, real};
+use crate::text::stamp;
 use crate::text::words::{Words, split_at_mark};
 
 /// TCP_RTO_MAX. In milliseconds, no usual timeout is this small.
@@ -17,6 +18,15 @@ pub fn has_key(word: &str) -> bool {
 /// Whether ss could have printed this word, or it is the start of a field that holds blanks.
 pub fn is_known(word: &str) -> bool {
     has_key(word) || bare(word).is_some() || rates(word).is_some()
+}
+
+/// Whether a word could be a field of a newer ss or of another protocol, such as `write_seq:7` or `remote_key`.
+pub fn resembles_field(word: &str) -> bool {
+    let (name, value) = split_at_mark(word, b':').unwrap_or((word, "0"));
+    is_name(name)
+        && name.contains('_')
+        && value.starts_with(|first: char| first.is_ascii_digit())
+        && stamp::find(word).is_none()
 }
 
 /// Whether a word is known, and none of it is missing.
@@ -80,6 +90,8 @@ fn read_bare<'a>(word: &'a str, words: &mut Words<'a>, sample: &mut Sample<'a>) 
             sample.set_real(column, rate);
             cap.inspect(|&cap| sample.set_real(Real::MaxPacingRateBps, cap));
         }
+        // After the details, an arrow is someone's remark.
+        Some(Bare::Shutdown(_)) if sample.text(Text::CongestionControl).is_some() => return Err(Trouble::Foreign),
         Some(Bare::Shutdown(sides)) => sample.set_text(Text::Shutdown, sides),
         Some(Bare::Algorithm) => sample.set_text(Text::CongestionControl, word),
         Some(Bare::Extra) => sample.extra.push((word, None)),
@@ -92,7 +104,8 @@ fn read_bare<'a>(word: &'a str, words: &mut Words<'a>, sample: &mut Sample<'a>) 
                 // iproute2 3.18 and 3.19 print DCTCP's values after a blank.
                 match dctcp_column(word).and_then(|column| Some((column, words.next_as(count)?))) {
                     Some((column, value)) => sample.set_count(column, value),
-                    None => sample.extra.push((word, None)),
+                    None if word.contains(['_', '-']) => sample.extra.push((word, None)),
+                    None => return Err(Trouble::Foreign),
                 }
             }
         }

@@ -92,7 +92,9 @@ pub fn parse(text: &str) -> Option<Row<'_>> {
     let endpoint =
         |word| Endpoint::parse(word).filter(|endpoint| is_sure || endpoint.is_certain() && !fields::has_key(word));
     let Some(local) = take_local(&mut words, endpoint) else {
-        return (is_sure && words.nth(1).is_none()).then_some(Row::Unfinished);
+        // `ss -s` has a line of `TCP` and three totals.
+        let is_totals = state.is_none() && words.peek().is_some_and(is_number);
+        return (is_sure && !is_totals && words.nth(1).is_none()).then_some(Row::Unfinished);
     };
     let Some(peer) = take_peer(&mut words, endpoint) else {
         return (queues.is_some() && words.nth(1).is_none()).then_some(Row::Unfinished);

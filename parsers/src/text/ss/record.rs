@@ -144,7 +144,7 @@ impl Record {
         if netstat::state(words[0]).is_some() && !head::resembles_row(rest) {
             return true;
         }
-        if !self.is_tcp && words.iter().any(|word| word.contains('_') && word.contains(':')) {
+        if words.iter().take(2).all(|word| fields::resembles_field(word)) {
             return true;
         }
         // Three dashes can end a row of `ss -e`, but more often they part two dumps.

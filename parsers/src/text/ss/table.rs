@@ -39,14 +39,25 @@ impl SocketTable {
         let mut text = record.text.as_str();
         // A record holds several rows when a shell or a web form has joined its lines.
         while !text.is_empty() {
-            let Some(Row::Tcp(head)) = head::parse(text) else { return unread.add(record.line_of(text), NO_ADDRESSES) };
+            let Some(Row::Tcp(head)) = head::parse(text) else {
+                // A state and one number are a count of sockets.
+                if Words::new(text).count() > 2 {
+                    unread.add(record.line_of(text), NO_ADDRESSES);
+                }
+                return;
+            };
             let mut sample = Sample::default();
             if let Some((recv_q, send_q)) = head.queues {
                 sample.set_count(Count::RecvQ, recv_q);
                 sample.set_count(Count::SendQ, send_q);
             }
             let rest = read_fields(&head, &mut sample, |tail, cause| unread.add(record.line_of(tail), cause));
-            self.add_sample(&head, &sample, record, record.line_of(text));
+            // With `-M` alone there is no Netid to tell an MPTCP socket from its subflows.
+            if sample.extra.iter().any(|(key, _)| ["write_seq", "subflows_max", "remote_key"].contains(key)) {
+                self.other_protocols += 1;
+            } else {
+                self.add_sample(&head, &sample, record, record.line_of(text));
+            }
             text = rest;
         }
     }

@@ -61,7 +61,15 @@ pub fn find(text: &str) -> Option<Header<'_>> {
 
 /// Whether text holds a part of a TCP header.
 pub fn is_fragment(text: &str) -> bool {
-    text.contains("], seq ") || text.contains("], ack ") || text.contains(", win ") && text.contains(", ack ")
+    let follows_numbers = |before: &str| {
+        let digits = before.trim_end_matches([',', ')', ' ']);
+        digits.ends_with(|last: char| last.is_ascii_digit())
+            && ["seq ", "ack ", "("].iter().any(|word| before.contains(word))
+    };
+    text.split_once(" win ").is_some_and(|(before, after)| follows_numbers(before) && number(after).is_some())
+        || text
+            .split_once(": Flags [")
+            .is_some_and(|(before, after)| before.contains(" > ") && after.starts_with(|letter| flag(letter).is_some()))
 }
 
 /// `a.1 > b.2: tcp 0`.

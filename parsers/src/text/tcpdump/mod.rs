@@ -34,7 +34,9 @@ pub fn open(path: &Path, source: u32, max_line_bytes: usize) -> io::Result<Box<d
 
 /// Whether a line holds a TCP packet, or enough of a wrapped one to tell.
 pub fn is_packet(line: &str) -> bool {
-    header::find(line).is_some() || line.contains(',') && header::is_fragment(line) || header::is_quiet(line)
+    // Most lines of a large ss log come this way, and few of them have either of these.
+    (line.contains(" > ") || line.contains(" win "))
+        && (header::find(line).is_some() || header::is_fragment(line) || header::is_quiet(line))
 }
 
 struct TextReader {

@@ -18,6 +18,8 @@ pub struct Printed {
     /// The length of the stamp at the start of `text`.
     pub stamp_bytes: usize,
     prefix: String,
+    /// A blank line followed the whole header, so what comes now is prose.
+    is_ended: bool,
 }
 
 pub struct Printout {
@@ -55,7 +57,14 @@ impl Printout {
 fn begin(line: &str, number: u32, open: Option<&Printed>) -> Option<Printed> {
     let packet = |start: usize, stamp, stamp_bytes| {
         let (prefix, text) = line.split_at(start);
-        Some(Printed { line: number, text: text.to_owned(), stamp, stamp_bytes, prefix: prefix.to_owned() })
+        Some(Printed {
+            line: number,
+            text: text.to_owned(),
+            stamp,
+            stamp_bytes,
+            prefix: prefix.to_owned(),
+            is_ended: false,
+        })
     };
     if let Some((start, end, stamp)) = find_stamp(line) {
         return packet(start, Some(stamp), end - start);
@@ -140,9 +149,14 @@ impl Printed {
     /// its parts, so one is put back only where two numbers or names would run together.
     fn extend(&mut self, line: &str) {
         let rest = markup::strip_like(line, &self.prefix);
-        let Some(next) = Words::new(rest).next() else { return };
+        let mut words = Words::new(rest);
+        let Some(next) = words.next() else {
+            self.is_ended |=
+                header::find(&self.text).and_then(|header| header.fields()).is_some_and(|fields| !fields.options.cut);
+            return;
+        };
         let is_hex_dump = next.starts_with("0x") && next.ends_with(':');
-        if is_hex_dump || self.text.len() > MAX_PACKET_BYTES {
+        if is_hex_dump || self.is_ended || self.text.len() > MAX_PACKET_BYTES {
             return;
         }
         let mut earlier = self.text.rsplit([' ', '\t', ',', '<']);
@@ -150,6 +164,7 @@ impl Printed {
         let ends_part = ["IP", "IP6"].contains(&last)
             || last.ends_with(')')
             || before == "length"
+            || before == "win" && is_number(next) && words.rest().starts_with(char::is_alphabetic)
             || before == "timestamp" && is_number(last) && next.contains(['>', ',']);
         if ends_part {
             self.text.push(' ');

@@ -92,3 +92,19 @@ fn intervals_add_up_over_packets_that_are_not_tcp() {
         format!(" 00:00:00.000000 {ack}\n 00:00:02.000000 ARP, Request who-has 192.0.2.2\n 00:00:00.500000 {ack}");
     assert_eq!(read(&text).1.span_ns, Some((0, 2_500_000_000)));
 }
+
+#[test]
+fn what_mail_and_tcpdump_add_changes_nothing() {
+    let syn = "11:02:18.941680 IP 192.0.2.2.38894 > 192.0.2.118.25: S 1905693472:1905693472(0) win 5840";
+    let whole = read(syn).0;
+    assert_eq!(whole[0].window, 5840);
+    for text in [
+        format!("{syn}\n2 packets captured"),
+        format!("{syn}\n\nIt should say <mss 1460>"),
+        format!("{}=\n{}=20\n", &syn[..75], &syn[75..]),
+        format!("Mar 28 11:02:19 router logger: {syn}"),
+    ] {
+        assert_eq!(read(&text).0, whole, "{text}");
+    }
+    assert!(is_packet("(0) win 5840 <mss 1460>"));
+}
