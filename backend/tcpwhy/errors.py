@@ -3,3 +3,17 @@
 
 class UserError(Exception):
     """The input or the call is at fault. The message names the file or the option, and the cause."""
+
+
+class CrashedError(Exception):
+    """A child process died, or raised something other than a UserError. `details` is for the log."""
+
+    def __init__(self, message: str, details: str = "") -> None:
+        super().__init__(message)
+        self.details = details
+
+
+def describe(error: UserError | CrashedError | OSError) -> str:
+    if not isinstance(error, OSError):
+        return str(error)
+    return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}."

@@ -18,7 +18,7 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection, Pipe
 from typing import IO, Any, TypeVar
 
-from tcpwhy.errors import UserError
+from tcpwhy.errors import CrashedError, UserError
 
 T = TypeVar("T")
 
@@ -37,14 +37,6 @@ class LimitExceededError(UserError):
 
 class CancelledError(Exception):
     """The caller asked for the work to stop."""
-
-
-class CrashedError(Exception):
-    """The child died, or raised something other than a UserError. `details` is for the log."""
-
-    def __init__(self, message: str, details: str = "") -> None:
-        super().__init__(message)
-        self.details = details
 
 
 def run_isolated(

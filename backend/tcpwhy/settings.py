@@ -86,8 +86,6 @@ RETENTION_DAYS = Setting[int | None](
     None,
     "The server deletes an incident this many days after files were last added to it. Unset: kept for good.",
 )
-MAX_UPLOAD_MB = Setting("TCPWHY_MAX_UPLOAD_MB", count, 20_480, "The size of one upload or import.")
-MAX_UPLOAD_FILES = Setting("TCPWHY_MAX_UPLOAD_FILES", count, 10_000, "The number of files in one upload or import.")
 WORKERS = Setting("TCPWHY_WORKERS", count, 2, "How many analyses the server runs at once.")
 MAX_QUEUED = Setting(
     "TCPWHY_MAX_QUEUED", count, 100, "How many analyses may wait or run before the server answers uploads with 503."

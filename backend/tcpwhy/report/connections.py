@@ -60,3 +60,9 @@ def resolve(db: DuckDBPyConnection, connection_id: str) -> int | None:
     if not found and all(part.isascii() and part.isdecimal() and len(part) < 10 for part in (source, record)):
         found = db.execute(_RESOLVE, {"source": int(source), "record": int(record)}).fetchall()
     return found[0][0] if found else None
+
+
+def present_id(db: DuckDBPyConnection, connection_id: str) -> str | None:
+    """The id that this analysis gives to the connection which `resolve` finds."""
+    found = db.execute("SELECT id FROM private.connections WHERE conn = ?", [resolve(db, connection_id)]).fetchall()
+    return found[0][0] if found else None

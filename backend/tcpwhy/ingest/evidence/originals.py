@@ -8,8 +8,6 @@ from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from filelock import FileLock
-
 from tcpwhy import _native
 from tcpwhy.errors import UserError
 from tcpwhy.ingest.decoders import is_native
@@ -18,6 +16,7 @@ from tcpwhy.ingest.inputs import capture_input
 from tcpwhy.ingest.request import InputFile, Pins
 from tcpwhy.ingest.wireshark.convert import convert
 from tcpwhy.ingest.wireshark.dissect import dissect
+from tcpwhy.store.disk import locked
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,7 @@ class Originals:
         path = self.cache / name
         if not path.exists():
             self.cache.mkdir(exist_ok=True)  # not its parent: that may be an incident which was just deleted
-            with FileLock(self.cache / f"{name}.lock"), TemporaryDirectory(dir=self.cache) as folder:
+            with locked(self.cache / f"{name}.lock"), TemporaryDirectory(dir=self.cache) as folder:
                 if not path.exists():
                     write(Path(folder, name))
                     Path(folder, name).replace(path)

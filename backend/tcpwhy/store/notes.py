@@ -1,0 +1,38 @@
+"""What people wrote on an incident."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from tcpwhy.store import incidents
+from tcpwhy.store.disk import read_json, write_json
+from tcpwhy.store.folder import Store
+from tcpwhy.store.incidents import Incident
+
+NOTES = "notes.json"
+
+
+@dataclass
+class StoredNote:
+    """`stamp_s` is on the own clock of `source`, so that the note stays with its packets when an offset changes."""
+
+    id: str
+    text: str
+    author: str
+    created_s: float
+    connection: str | None
+    source: int | None
+    stamp_s: float | None
+    view: str
+
+
+def notes_of(incident: Incident) -> list[StoredNote]:
+    return [StoredNote(**record) for record in read_json(incident.folder / NOTES) or []]
+
+
+@contextmanager
+def editing_notes(store: Store, incident_id: str) -> Iterator[list[StoredNote]]:
+    with incidents.holding(store, incident_id) as incident:
+        notes = notes_of(incident)
+        yield notes
+        write_json(incident.folder / NOTES, notes)

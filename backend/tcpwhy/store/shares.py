@@ -1,0 +1,110 @@
+"""Links that let a visitor read one incident. Only the hash of a link's token is kept."""
+
+import hashlib
+import secrets
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from tcpwhy.store import incidents
+from tcpwhy.store.disk import NotFoundError, new_id, read_json, write_json
+from tcpwhy.store.folder import Store
+from tcpwhy.store.incidents import Incident
+
+SHARES = "shares.json"
+HASH_FIELD = "token_sha256"
+# What may follow an incident's address in a link: a page below it, a query, or both.
+VIEW_PATTERN = r'^(/[A-Za-z0-9_-]+)*(\?[!"$-~]*)?$'
+MAX_VIEW_CHARACTERS = 4000
+MAX_LIFETIME_S = 100 * 365 * 86400
+
+
+@dataclass
+class Share:
+    """`payload`, `raw_text` and `originals` are what a visitor may see beyond headers, graphs and findings."""
+
+    id: str
+    label: str
+    view: str
+    created_s: float
+    expires_s: float | None
+    payload: bool
+    raw_text: bool
+    originals: bool
+
+    def has_expired(self) -> bool:
+        return self.expires_s is not None and self.expires_s <= time.time()
+
+
+@dataclass
+class NewShare(Share):
+    """The token, and the link that holds it, are given only this once."""
+
+    token: str
+    url: str
+
+
+def shares_of(incident: Incident) -> list[Share]:
+    return [_share(record) for record in _records(incident)]
+
+
+def create(
+    store: Store,
+    incident: Incident,
+    base_url: str,
+    *,
+    label: str,
+    view: str,
+    expires_in_s: float | None,
+    payload: bool,
+    raw_text: bool,
+    originals: bool,
+) -> NewShare:
+    token = f"{incident.id}_{secrets.token_hex(24)}"
+    now = time.time()
+    share = Share(
+        id=new_id(),
+        label=label,
+        view=view,
+        created_s=now,
+        expires_s=None if expires_in_s is None else now + expires_in_s,
+        payload=payload or originals,  # the original files hold everything
+        raw_text=raw_text or originals,
+        originals=originals,
+    )
+    with incidents.holding(store, incident.id):
+        write_json(incident.folder / SHARES, [*_records(incident), vars(share) | {HASH_FIELD: _hash(token)}])
+    # A browser sends the fragment to no server, and puts it in no Referer.
+    return NewShare(**vars(share), token=token, url=f"{incident.url(base_url)}{view}#share={token}")
+
+
+def revoke(store: Store, incident_id: str, share_id: str) -> None:
+    with incidents.holding(store, incident_id) as incident:
+        records = _records(incident)
+        if all(record["id"] != share_id for record in records):
+            raise NotFoundError(f"Incident {incident_id} has no share {share_id!r}.")
+        write_json(incident.folder / SHARES, [record for record in records if record["id"] != share_id])
+
+
+def find(store: Store, token: str) -> tuple[str, Share] | None:
+    """The incident's id and the share that `token` was made for, expired or not."""
+    try:
+        incident = incidents.load(store, token.partition("_")[0])
+    except NotFoundError:
+        return None
+    for record in _records(incident):
+        if secrets.compare_digest(record[HASH_FIELD], _hash(token)):
+            return incident.id, _share(record)
+    return None
+
+
+def _records(incident: Incident) -> list[dict[str, Any]]:
+    return read_json(incident.folder / SHARES) or []
+
+
+def _share(record: dict[str, Any]) -> Share:
+    return Share(**{name: value for name, value in record.items() if name != HASH_FIELD})
+
+
+def _hash(token: str) -> str:
+    return hashlib.sha256(token.encode()).hexdigest()

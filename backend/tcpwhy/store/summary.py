@@ -1,0 +1,38 @@
+"""A stored incident as the API and the command line list it."""
+
+from dataclasses import dataclass
+
+from tcpwhy.store.incidents import Incident
+from tcpwhy.store.outcomes import Outcome, Status, WorstFinding, status_of
+
+
+@dataclass
+class IncidentSummary:
+    """`error` says why the status is `failed`. `verdict`, `worst`, `rules` and `connections` are set once `ready`."""
+
+    id: str
+    title: str
+    url: str
+    status: Status
+    error: str | None
+    created_s: float
+    verdict: str | None
+    worst: WorstFinding | None
+    rules: list[str]
+    connections: int | None
+
+
+def summarize(incident: Incident, outcome: Outcome | None, base_url: str) -> IncidentSummary:
+    known = outcome or Outcome(incident.revision)
+    return IncidentSummary(
+        id=incident.id,
+        title=incident.title,
+        url=incident.url(base_url),
+        status=status_of(incident, outcome),
+        error=known.error,
+        created_s=incident.created_s,
+        verdict=known.verdict,
+        worst=known.worst,
+        rules=known.rules,
+        connections=known.connections,
+    )
