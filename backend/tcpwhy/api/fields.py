@@ -1,0 +1,68 @@
+"""The pieces that requests and answers are made of."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Annotated, Generic, TypeVar
+
+from fastapi import Query
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
+
+from tcpwhy.ingest.choices import canonical_address, checked
+from tcpwhy.ingest.request import Decoder, Options
+from tcpwhy.store.incidents import MAX_DESCRIPTION_CHARACTERS, MAX_TITLE_CHARACTERS
+from tcpwhy.store.shares import MAX_VIEW_CHARACTERS, VIEW_PATTERN
+
+T = TypeVar("T")
+
+# The year 5138, and within what a double holds to the millisecond.
+MAX_SECONDS = 1e11
+
+Seconds = Annotated[float, Field(ge=-MAX_SECONDS, le=MAX_SECONDS)]
+SourceId = Annotated[int, Field(ge=1, lt=2**31)]
+Title = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_TITLE_CHARACTERS)]
+Label = Annotated[str, StringConstraints(strip_whitespace=True, max_length=MAX_TITLE_CHARACTERS)]
+Prose = Annotated[str, StringConstraints(max_length=MAX_DESCRIPTION_CHARACTERS)]
+View = Annotated[
+    str,
+    StringConstraints(pattern=VIEW_PATTERN, max_length=MAX_VIEW_CHARACTERS),
+    Field(description="What follows `/incidents/{id}` in a page's address, such as `/connections/1-5?v=1`."),
+]
+Limit = Annotated[int, Query(ge=1, le=1000, description="The most items to return.")]
+Cursor = Annotated[str | None, Query(max_length=100, description="`next` of the page before.")]
+OffsetCursor = Annotated[str | None, Query(pattern=r"^[0-9]{1,9}$", description="`next` of the page before.")]
+
+
+class Body(BaseModel):
+    """A misspelled field is an error, not a wish that is quietly ignored."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class OptionChanges(Body):
+    """How the files are read. Each field that is given replaces the incident's."""
+
+    decoder: Decoder = "auto"
+    interval_s: Annotated[float, Field(gt=0, le=MAX_SECONDS)] | None = None
+    since_s: Seconds | None = None
+    until_s: Seconds | None = None
+    addresses: tuple[Annotated[str, Field(max_length=100), AfterValidator(canonical_address)], ...] = ()
+    ports: tuple[Annotated[int, Field(ge=0, le=65535)], ...] = ()
+    clock_offsets_s: dict[SourceId, Seconds] = {}
+
+    def applied_to(self, options: Options) -> Options:
+        return checked(replace(options, **self.model_dump(exclude_unset=True)))
+
+
+@dataclass
+class Page(Generic[T]):
+    """`next` is the `cursor` of the following page, or null on the last."""
+
+    items: list[T]
+    next: str | None
+
+
+def page_at(cursor: str | None, limit: int, fetch: Callable[[int, int], list[T]]) -> Page[T]:
+    """A page of a list that does not change. `fetch` takes a limit and an offset."""
+    offset = int(cursor or 0)
+    items = fetch(limit + 1, offset)
+    return Page(items[:limit], str(offset + limit) if len(items) > limit else None)

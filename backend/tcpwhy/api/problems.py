@@ -1,0 +1,66 @@
+"""Every error as an RFC 9457 problem document."""
+
+import errno
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from http import HTTPStatus
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from tcpwhy.errors import UserError
+from tcpwhy.store.disk import NotFoundError, UnreadableError
+from tcpwhy.store.staging import TooLargeError
+
+MEDIA_TYPE = "application/problem+json"
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+@dataclass
+class Problem:
+    """RFC 9457. `detail` is a sentence for the user."""
+
+    type: str
+    title: str
+    status: int
+    detail: str
+
+
+def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    body = Problem("about:blank", HTTPStatus(status).phrase, status, detail)
+    return Response(json.dumps(vars(body)), status, headers, MEDIA_TYPE)
+
+
+def answer_with_problems(app: FastAPI) -> None:
+    for kind in HTTPException, RequestValidationError, UserError, ClientDisconnect, OSError:
+        app.add_exception_handler(kind, _expected)
+    app.add_exception_handler(Exception, _unexpected)
+
+
+async def _expected(_: Request, error: Exception) -> Response:
+    match error:
+        case HTTPException():
+            return problem(error.status_code, error.detail, error.headers)
+        case RequestValidationError():
+            faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
+            return problem(422, "; ".join(faults) + ".")
+        case NotFoundError():
+            return problem(404, str(error))
+        case UnreadableError():
+            return problem(409, str(error))
+        case TooLargeError():
+            return problem(413, str(error))
+        case UserError():
+            return problem(422, str(error))
+        case ClientDisconnect():
+            return problem(400, "The request was cut short. Nothing was stored.")
+        case OSError() if error.errno in DISK_FULL:
+            return problem(507, f"The server's disk is full ({error.strerror}). Nothing was stored.")
+    raise error
+
+
+async def _unexpected(_request: Request, _error: Exception) -> Response:
+    return problem(500, "The server failed. Its log has the details.")

@@ -1,0 +1,67 @@
+"""The routes that read an analysis. They answer 409 unless the incident's status is `ready`."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from tcpwhy.api.access import open_to_shares
+from tcpwhy.api.dependencies import Database
+from tcpwhy.api.fields import Limit, OffsetCursor, Page, page_at
+from tcpwhy.report.build import report
+from tcpwhy.report.connections import connections, present_id
+from tcpwhy.report.findings import findings
+from tcpwhy.report.model import Connection, Finding, Report
+from tcpwhy.store.disk import NotFoundError
+
+router = APIRouter(prefix="/api/v1/incidents/{incident_id}", tags=["Results"])
+
+
+@router.get("/report")
+@open_to_shares()
+def get_report(
+    db: Database,
+    top: Annotated[int, Query(ge=0, le=1000, description="The most findings of each rule, and connections.")] = 100,
+) -> Report:
+    """Everything that `tcpwhy analyze --json` prints."""
+    return report(db, top)
+
+
+@router.get("/findings")
+@open_to_shares()
+def list_findings(
+    db: Database,
+    rule: Annotated[str | None, Query(description="Only those of this rule.")] = None,
+    connection: Annotated[str | None, Query(description="Only those of this connection.")] = None,
+    limit: Limit = 100,
+    cursor: OffsetCursor = None,
+) -> Page[Finding]:
+    """List the findings, worst first."""
+    connection = connection and (present_id(db, connection) or connection)
+    return page_at(
+        cursor, limit, lambda count, offset: findings(db, rule=rule, connection=connection, limit=count, offset=offset)
+    )
+
+
+@router.get("/findings/{finding_id}")
+@open_to_shares()
+def get_finding(db: Database, finding_id: str) -> Finding:
+    """One finding."""
+    for finding in findings(db, ids=[finding_id]):
+        return finding
+    raise NotFoundError(f"The incident has no finding {finding_id!r}.")
+
+
+@router.get("/connections")
+@open_to_shares()
+def list_connections(db: Database, limit: Limit = 100, cursor: OffsetCursor = None) -> Page[Connection]:
+    """List the connections, costliest first."""
+    return page_at(cursor, limit, lambda count, offset: connections(db, limit=count, offset=offset))
+
+
+@router.get("/connections/{connection_id}")
+@open_to_shares()
+def get_connection(db: Database, connection_id: str) -> Connection:
+    """One connection. An id that it had in an earlier analysis finds it too."""
+    for connection in connections(db, ids=[present_id(db, connection_id) or connection_id]):
+        return connection
+    raise NotFoundError(f"The incident has no connection {connection_id!r}.")
