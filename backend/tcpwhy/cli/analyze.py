@@ -10,6 +10,10 @@ from tcpwhy.report.build import report
 
 
 def run(args: Namespace) -> int:
+    if args.each:
+        from tcpwhy.cli import analyze_each
+
+        return analyze_each.run(args)
     options = options_from(args)
     with input_files(args.files) as files, ProgressBar() as bar, analyze(files, options, progress=bar) as analysis:
         result = report(analysis.db, top_of(args))

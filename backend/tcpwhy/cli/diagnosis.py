@@ -5,15 +5,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import get_args
 
-from tcpwhy.cli.figures import counted, duration, endpoint, moment
+from tcpwhy.cli.figures import endpoint, moment
 from tcpwhy.cli.terminal import paragraph, print_json, printable, styled, table, warn
 from tcpwhy.report.model import Connection, Finding, Group, Report, Severity, Source
+from tcpwhy.rules.phrases import counted, duration, share
 
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 TOP_IN_JSON = 100
 TOP_IN_TEXT = 5
 BAR_COLUMNS = 20
-# A cause with less of a connection's time than this is left out of its budget.
+# A cause with less of its connection's time is left out, and so is a connection with less of the worst one's cost.
 MIN_SHARE = 0.01
 CLOCK_BASES = {
     "reference": "the reference",
@@ -49,7 +50,7 @@ def _sections(report: Report) -> Iterator[str]:
     if report.quality:
         yield _section("Limits of the evidence", [paragraph(remark, "  - ") for remark in report.quality])
     yield from _findings(report)
-    if budgets := [_budget(connection) for connection in report.connections if connection.time]:
+    if budgets := [_budget(connection, report.verdict) for connection in _costly(report.connections)]:
         yield _section("Where the time went", budgets)
     if checks := list(_unchecked(report)):
         yield _section("Not checked", checks)
@@ -95,7 +96,7 @@ def _spread(groups: list[Group], shown: int) -> Iterator[str]:
         if group.connections and group.of_connections:
             text += f": {group.connections:,} of {counted(group.of_connections, 'connection')}"
         if group.connections > 1:
-            text += f" ({_percent(group.connections / max(group.of_connections, group.connections))})"
+            text += f" ({share(group.connections, group.of_connections)})"
             text += f", all from {group.client_address}" if group.client_address else ""
         yield paragraph(text + _lost(group.cost_s), "  ")
     if rest := groups[shown:]:
@@ -127,19 +128,22 @@ def _lost(cost_s: float | None) -> str:
     return f", {duration(cost_s)} lost" if cost_s else ""
 
 
-def _percent(share: float) -> str:
-    return f"{share:.0%}" if share >= MIN_SHARE else "under 1%"
+def _costly(connections: list[Connection]) -> list[Connection]:
+    timed = [connection for connection in connections if connection.time]
+    return [connection for connection in timed if (connection.cost_s or 0) >= MIN_SHARE * (timed[0].cost_s or 0)]
 
 
-def _budget(connection: Connection) -> str:
+def _budget(connection: Connection, said: str) -> str:
     pair = printable(f"{endpoint(connection.client)} > {endpoint(connection.server)}")
-    lines = [f"  {pair}, {duration(connection.duration_s)}", paragraph(connection.verdict, "    ")]
+    lines = [f"  {pair}, {duration(connection.duration_s or 0)}"]
+    if connection.verdict != said:
+        lines.append(paragraph(connection.verdict, "    "))
     causes = sorted((connection.time or {}).items(), key=lambda item: -item[1])
     total_s = sum(seconds for _, seconds in causes)
     for cause, seconds in causes:
-        if total_s > 0 and (share := seconds / total_s) >= MIN_SHARE:
-            bar = styled("#" * max(1, round(share * BAR_COLUMNS)), "dim")
-            lines.append(f"    {cause:<15}{duration(seconds):>10} {share:>5.0%}  {bar}")
+        if total_s > 0 and (part := seconds / total_s) >= MIN_SHARE:
+            bar = styled("#" * max(1, round(part * BAR_COLUMNS)), "dim")
+            lines.append(f"    {cause:<15}{duration(seconds):>10} {part:>5.0%}  {bar}")
     return "\n".join(lines)
 
 

@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from tcpwhy.errors import UserError
+from tcpwhy.ingest.choices import checked
 from tcpwhy.ingest.request import InputFile, Options
 
 
@@ -55,7 +55,4 @@ def options_from(args: Namespace, base: Options | None = None) -> Options:
         "ports": args.port and tuple(args.port),
         "clock_offsets_s": args.clock_offset and {**base.clock_offsets_s, **dict(args.clock_offset)},
     }
-    options = replace(base, **{name: value for name, value in given.items() if value is not None})
-    if options.since_s is not None and options.until_s is not None and options.since_s > options.until_s:
-        raise UserError("--since is later than --until.")
-    return options
+    return checked(replace(base, **{name: value for name, value in given.items() if value is not None}))

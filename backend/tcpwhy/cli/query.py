@@ -5,34 +5,34 @@ import tempfile
 from argparse import Namespace
 from pathlib import Path
 
+import duckdb
+
 from tcpwhy import settings
 from tcpwhy.cli import sql
-from tcpwhy.cli.inputs import input_files, options_from
+from tcpwhy.cli.analyses import database_of_files, refuse_reading_flags, stored_database
 from tcpwhy.cli.progress import ProgressBar
 from tcpwhy.cli.terminal import warn
 from tcpwhy.errors import UserError
-from tcpwhy.ingest.pipeline import analyze
+from tcpwhy.ingest.stored import bring_up_to_date
 from tcpwhy.isolation import run_isolated
-from tcpwhy.report.build import summary
+from tcpwhy.store.disk import NotFoundError
+from tcpwhy.store.folder import Store
+from tcpwhy.store.listing import Listing
+from tcpwhy.store.outcomes import database_of
+
+POOLED_VIEWS = ("findings", "connections", "sources")
 
 
 def run(args: Namespace) -> None:
+    if [bool(args.files), bool(args.incident), args.all].count(True) != 1:
+        raise UserError("Say what to query: files, or --incident ID, or --all.")
     if args.format == "parquet" and sys.stdout.isatty():
         raise UserError("Parquet is not text: redirect the output to a file.")
     sql.check_syntax(args.sql)
     with tempfile.TemporaryDirectory(prefix="tcpwhy-") as scratch:
-        path = Path(scratch, "analysis.duckdb")
-        with (
-            input_files(args.files) as files,
-            ProgressBar() as bar,
-            analyze(files, options_from(args), into=path, progress=bar) as analysis,
-        ):
-            warnings = summary(analysis.db).warnings
-        for warning in warnings:
-            warn(warning)
         run_isolated(
             sql.print_answer,
-            path,
+            _database(args, Path(scratch)),
             args.sql,
             args.format,
             Path(scratch),
@@ -40,3 +40,45 @@ def run(args: Namespace) -> None:
             time_limit_s=settings.QUERY_TIME_LIMIT_S(),
             memory_limit_bytes=settings.QUERY_MEMORY_LIMIT_MB() * settings.MB,
         )
+
+
+def _database(args: Namespace, scratch: Path) -> Path:
+    if args.files:
+        return database_of_files(args, scratch)
+    refuse_reading_flags(args)
+    store = Store(args.data_dir)
+    if args.incident:
+        return stored_database(store, args.incident)[1]
+    _pool(store, [view for view in POOLED_VIEWS if view in args.sql.lower()], scratch / "all.duckdb")
+    return scratch / "all.duckdb"
+
+
+def _pool(store: Store, views: list[str], path: Path) -> None:
+    """Copy `views` of every incident into one database, with the columns `incident` and `incident_title` in front."""
+    entries = Listing(store, warn).entries()
+    pooled, warnings = 0, []
+    with duckdb.connect(path) as db, ProgressBar() as bar:
+        for number, entry in enumerate(reversed(entries)):
+            bar("Reading incidents", number / len(entries))
+            try:
+                incident, outcome = bring_up_to_date(store, entry.incident.id)
+            except NotFoundError:
+                continue
+            if outcome.error:
+                warnings.append(f"Incident {incident.id} is left out. {outcome.error}")
+                continue
+            db.execute(f"ATTACH {_literal(database_of(incident, outcome))} AS one (READ_ONLY)")
+            columns = f"{_literal(incident.id)} AS incident, {_literal(incident.title)} AS incident_title, *"
+            for view in views:
+                target = f"INSERT INTO {view}" if pooled else f"CREATE TABLE {view} AS"
+                db.execute(f"{target} SELECT {columns} FROM one.{view}")
+            db.execute("DETACH one")
+            pooled += 1
+    for warning in warnings:
+        warn(warning)
+    if not pooled:
+        raise UserError(f"There is no analyzed incident in {store.root}.")
+
+
+def _literal(value: object) -> str:
+    return str(duckdb.ConstantExpression(str(value).replace("\0", "")))

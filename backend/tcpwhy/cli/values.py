@@ -1,7 +1,12 @@
 """Reads the values of flags."""
 
 import math
+import os
+import re
 from argparse import ArgumentTypeError
+
+from tcpwhy import settings
+from tcpwhy.ingest.choices import canonical_address
 
 
 def count(text: str) -> int:
@@ -52,14 +57,10 @@ def moment(text: str) -> float:
 
 
 def address(text: str) -> str:
-    """An IP address as the tables spell it."""
-    import ipaddress
-
     try:
-        parsed = ipaddress.ip_address(text.removeprefix("[").removesuffix("]").partition("%")[0])
-    except ValueError:
-        raise ArgumentTypeError(f"{text!r} is not an IPv4 or IPv6 address") from None
-    return str(getattr(parsed, "ipv4_mapped", None) or parsed)
+        return canonical_address(text)
+    except ValueError as error:
+        raise ArgumentTypeError(str(error)) from None
 
 
 def clock_offset(text: str) -> tuple[int, float]:
@@ -67,3 +68,45 @@ def clock_offset(text: str) -> tuple[int, float]:
     if not equals or not source.isdecimal():
         raise ArgumentTypeError(f"{text!r} is not a source's number and its offset in seconds, like 2=-3600")
     return count(source), seconds(offset)
+
+
+def lifetime(text: str) -> float:
+    match = re.fullmatch(r"(\d{1,4}(?:\.\d+)?)([smhd])", text, re.ASCII)
+    if not match or float(match[1]) == 0:
+        raise ArgumentTypeError(f"{text!r} is not a duration like 30s, 90m, 12h or 7d")
+    return float(match[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86400}[match[2]]
+
+
+def server(text: str) -> str:
+    try:
+        return settings.origin(text)
+    except ValueError as error:
+        raise ArgumentTypeError(str(error)) from None
+
+
+def title(text: str) -> str:
+    from tcpwhy.store.incidents import MAX_TITLE_CHARACTERS
+
+    return _text(text, MAX_TITLE_CHARACTERS).strip()
+
+
+def prose(text: str) -> str:
+    from tcpwhy.store.incidents import MAX_DESCRIPTION_CHARACTERS
+
+    return _text(text, MAX_DESCRIPTION_CHARACTERS)
+
+
+def _text(text: str, max_characters: int) -> str:
+    if len(text) > max_characters:
+        raise ArgumentTypeError(f"is longer than {max_characters:,} characters")
+    return os.fsencode(text).decode(errors="replace")
+
+
+def incident_link(text: str) -> tuple[str, str]:
+    """The id in an incident's link, and the view that follows it. Any other text is taken for an id."""
+    match = re.fullmatch(r"https?://[^/]+/incidents/(\w+)([^#]*)(#.*)?", text)
+    return (match[1], match[2].rstrip("/")) if match else (text, "")
+
+
+def incident_id(text: str) -> str:
+    return incident_link(text)[0]

@@ -1,0 +1,42 @@
+"""Gets a command the database of a stored incident, or of files."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from tcpwhy.cli.inputs import input_files, options_from
+from tcpwhy.cli.progress import ProgressBar
+from tcpwhy.cli.terminal import warn
+from tcpwhy.errors import UserError
+from tcpwhy.ingest.pipeline import analyze
+from tcpwhy.ingest.request import Options
+from tcpwhy.ingest.stored import bring_up_to_date
+from tcpwhy.report.build import summary
+from tcpwhy.store.folder import Store
+from tcpwhy.store.incidents import Incident
+from tcpwhy.store.outcomes import DATABASE, database_of
+
+
+def stored_database(store: Store, incident_id: str) -> tuple[Incident, Path]:
+    """The analysis is made first if it is missing or out of date."""
+    with ProgressBar() as bar:
+        incident, outcome = bring_up_to_date(store, incident_id, progress=bar)
+    if outcome.error:
+        raise UserError(f"Incident {incident_id} has no analysis. {outcome.error}")
+    return incident, database_of(incident, outcome)
+
+
+def database_of_files(args: Namespace, scratch: Path) -> Path:
+    with (
+        input_files(args.files) as files,
+        ProgressBar() as bar,
+        analyze(files, options_from(args), into=scratch / DATABASE, progress=bar) as analysis,
+    ):
+        warnings = summary(analysis.db).warnings
+    for warning in warnings:
+        warn(warning)
+    return scratch / DATABASE
+
+
+def refuse_reading_flags(args: Namespace) -> None:
+    if options_from(args) != Options():
+        raise UserError("A stored incident keeps the flags that it was read with. `tcpwhy reanalyze` changes them.")

@@ -1,0 +1,88 @@
+"""`tcpwhy list`, `show`, `delete` and `reanalyze`."""
+
+from argparse import Namespace
+from functools import partial
+
+from tcpwhy.cli.analyses import stored_database
+from tcpwhy.cli.batch import interrupted, run_batch, worst_in_brief
+from tcpwhy.cli.diagnosis import exit_status, print_report, top_of
+from tcpwhy.cli.figures import moment
+from tcpwhy.cli.inputs import options_from
+from tcpwhy.cli.rules import rule_named
+from tcpwhy.cli.terminal import complain, paragraph, print_json, printable, table, warn
+from tcpwhy.errors import UserError
+from tcpwhy.ingest.stored import bring_up_to_date, options_of, record_of
+from tcpwhy.report.build import report
+from tcpwhy.report.notes import placed
+from tcpwhy.store import incidents
+from tcpwhy.store.analysis import open_analysis
+from tcpwhy.store.folder import Store
+from tcpwhy.store.listing import Listing
+from tcpwhy.store.notes import notes_of
+from tcpwhy.store.summary import IncidentSummary, summarize
+
+
+def list_(args: Namespace) -> None:
+    store = Store(args.data_dir)
+    entries = Listing(store, warn).entries(args.search, args.rule and rule_named(args.rule).id, args.status)
+    base_url = store.base_url()
+    _print_summaries([summarize(entry.incident, entry.outcome, base_url) for entry in entries], args)
+
+
+def show(args: Namespace) -> int:
+    store = Store(args.data_dir)
+    incident, database = stored_database(store, args.incident)
+    with open_analysis(database) as db:
+        result, notes = report(db, top_of(args)), placed(notes_of(incident), db)
+    if not args.json:
+        print(printable(incident.title), incident.url(store.base_url()), sep="\n")
+        for text in incident.description.splitlines():
+            print(paragraph(text))
+        for note in notes:
+            about = [note.author, "" if note.time_s is None else moment(note.time_s)]
+            print(paragraph(", ".join(filter(None, [*about, " ".join(note.text.split())])), "Note: "))
+        print()
+    print_report(result, args)
+    return exit_status(result, args)
+
+
+def delete(args: Namespace) -> None:
+    store = Store(args.data_dir)
+    for incident in [incidents.load(store, incident_id) for incident_id in dict.fromkeys(args.incidents)]:
+        incidents.delete(store, incident.id)
+        print(f"Deleted {incident.id} ({printable(incident.title)}).")
+
+
+def reanalyze(args: Namespace) -> int:
+    store = Store(args.data_dir)
+    if bool(args.incidents) == args.all:
+        raise UserError("Name the incidents, or give --all.")
+    chosen = [entry.incident for entry in Listing(store, warn).entries()] if args.all else []
+    chosen += [incidents.load(store, incident_id) for incident_id in dict.fromkeys(args.incidents)]
+    results = run_batch(
+        partial(_reanalyze, store, args), [incident.id for incident in chosen], [i.title for i in chosen], args
+    )
+    errors = [result if isinstance(result, str) else result.error for result in results]
+    for incident, error in zip(chosen, errors, strict=True):
+        if error:
+            complain(f"{incident.id}: {error}")
+    _print_summaries([result for result in results if not isinstance(result, str)], args)
+    return int(any(errors))
+
+
+def _reanalyze(store: Store, args: Namespace, incident_id: str) -> IncidentSummary:
+    with incidents.editing(store, incident_id) as incident:
+        incident.options = record_of(options_from(args, None if args.reset else options_of(incident)))
+        incident.revision += 1
+    return summarize(*bring_up_to_date(store, incident_id, stopping=interrupted), store.base_url())
+
+
+def _print_summaries(summaries: list[IncidentSummary], args: Namespace) -> None:
+    if args.json:
+        print_json({"items": summaries})
+        return
+    rows = [
+        [s.id, moment(s.created_s), s.status, worst_in_brief(s.worst) if s.status == "ready" else "", s.title]
+        for s in summaries
+    ]
+    print(table(["Id", "Stored", "Status", "Worst finding", "Title"], rows))

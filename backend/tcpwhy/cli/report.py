@@ -1,0 +1,40 @@
+"""`tcpwhy report`."""
+
+import sys
+from argparse import Namespace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from tcpwhy.api.charts.offline import render_report
+from tcpwhy.cli.analyses import database_of_files, refuse_reading_flags, stored_database
+from tcpwhy.cli.inputs import name_of
+from tcpwhy.cli.values import incident_id
+from tcpwhy.errors import UserError
+from tcpwhy.report.notes import placed
+from tcpwhy.store.analysis import open_analysis
+from tcpwhy.store.folder import ID_PATTERN, Store
+from tcpwhy.store.notes import notes_of
+
+
+def run(args: Namespace) -> None:
+    if args.output is None and sys.stdout.isatty():
+        raise UserError("The report is a large HTML file: name one with --output.")
+    first, *others = args.files
+    is_incident = not others and ID_PATTERN.fullmatch(incident_id(first)) and not Path(first).exists()
+    page = _of_incident(args, incident_id(first)) if is_incident else _of_files(args)
+    if args.output:
+        args.output.write_bytes(page.encode())
+    else:
+        sys.stdout.buffer.write(page.encode())
+
+
+def _of_incident(args: Namespace, wanted: str) -> str:
+    refuse_reading_flags(args)
+    incident, database = stored_database(Store(args.data_dir), wanted)
+    with open_analysis(database) as db:
+        return render_report(db, incident.title, incident.description, placed(notes_of(incident), db))
+
+
+def _of_files(args: Namespace) -> str:
+    with TemporaryDirectory(prefix="tcpwhy-") as scratch, open_analysis(database_of_files(args, Path(scratch))) as db:
+        return render_report(db, ", ".join(name_of(Path(path)) for path in args.files), "", [])
