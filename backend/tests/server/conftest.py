@@ -1,0 +1,21 @@
+import pytest
+from server.running import IDLE_CAPTURE, IDLE_DUMPS, TOKEN, Server
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """One server with a token for all the tests that do it no harm."""
+    with Server(tmp_path_factory.mktemp("served") / "data", TOKEN=TOKEN) as running:
+        yield running
+    assert TOKEN not in running.log.read_text()
+
+
+@pytest.fixture(scope="session")
+def incident(server):
+    """An analyzed incident that tests do not change, except by sharing it."""
+    return server.analyzed(IDLE_CAPTURE, IDLE_DUMPS, title="Slow uploads")
+
+
+@pytest.fixture
+def data_dir(tmp_path):
+    return tmp_path / "data"

@@ -1,0 +1,94 @@
+"""Rewrites the generated parts of the docs from the code: `python -m docs.generate`."""
+
+import json
+import re
+from argparse import Action
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from tcpwhy import limits, settings
+from tcpwhy.api.routes import openapi
+from tcpwhy.cli.arguments import build_parser
+
+DOCS = Path(__file__).parent
+BLOCK = re.compile(r"(<!-- generated: ([\w-]+) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |\n" for line in lines)
+
+
+def settings_table() -> str:
+    declared = [value for module in (settings, limits) for value in vars(module).values()]
+    rows = [
+        [f"`{setting.name}`", "" if setting.default is None else str(setting.default), setting.doc]
+        for setting in declared
+        if isinstance(setting, settings.Setting)
+    ]
+    return table(["Variable", "Default", "Meaning"], rows)
+
+
+def commands() -> str:
+    """Flags in a group of their own are the same for every command, and are listed once."""
+    sections, shared = [], {}
+    for name, parser in build_parser()[1].items():
+        positional, own, *groups = parser._action_groups
+        shared |= {group.title: group._group_actions for group in groups}
+        actions = [action for action in positional._group_actions + own._group_actions if action.dest != "help"]
+        also = "".join(f" It also takes the flags for [{group.title}](#{_anchor(group.title)})." for group in groups)
+        sections.append(f"### {name}\n\n{parser.description}{also}\n" + (f"\n{_flags(actions)}" if actions else ""))
+    sections += [f"### {str(title).capitalize()}\n\n{_flags(actions)}" for title, actions in shared.items()]
+    return "\n".join(sections)
+
+
+def _anchor(title: str | None) -> str:
+    return str(title).replace(" ", "-")
+
+
+def _flags(actions: list[Action]) -> str:
+    return table(["Argument", "Meaning"], [[f"`{_usage(a)}`", a.help or ""] for a in actions])
+
+
+def _usage(action: Action) -> str:
+    value = "|".join(action.choices) if action.choices else action.metavar or action.dest.upper()
+    shape = {None: "{}", 0: "", "+": "{}...", "*": "[{}...]", "?": "[{}]"}[action.nargs]
+    return f"{', '.join(action.option_strings)} {shape.format(value)}".strip()
+
+
+def routes() -> str:
+    rows = [
+        [f"`{method.upper()} {path.removeprefix('/api/v1')}`", operation["description"], _inputs(operation)]
+        for path, methods in sorted(openapi(private=False)["paths"].items())
+        for method, operation in methods.items()
+        if path.startswith("/api/v1")
+    ]
+    return table(["Route, under `/api/v1`", "What it does", "Takes"], rows)
+
+
+def _inputs(operation: dict[str, Any]) -> str:
+    names = [f"`?{parameter['name']}`" for parameter in operation.get("parameters", []) if parameter["in"] == "query"]
+    for body in operation.get("requestBody", {}).get("content", {}).values():
+        schema = body["schema"].get("anyOf", [body["schema"]])[0]
+        if "$ref" in schema:
+            schema = openapi(private=False)["components"]["schemas"][schema["$ref"].rpartition("/")[2]]
+        names += [f"`{name}`" for name in schema["properties"]]
+    return ", ".join(names)
+
+
+BLOCKS: dict[str, Callable[[], str]] = {"settings": settings_table, "commands": commands, "routes": routes}
+
+
+def current() -> dict[Path, str]:
+    """What each file should hold."""
+    pages = {
+        path: BLOCK.sub(lambda block: block[1] + BLOCKS[block[2]]() + block[3], path.read_text())
+        for path in DOCS.glob("*.md")
+    }
+    return pages | {DOCS / "openapi.json": json.dumps(openapi(private=False), indent=2) + "\n"}
+
+
+if __name__ == "__main__":
+    for path, text in current().items():
+        path.write_text(text)
