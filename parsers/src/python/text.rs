@@ -15,8 +15,9 @@ use crate::text::ss::columns::Columns;
 /// Half of a DuckDB row group: few enough statements, and about 25 MB.
 const BATCH_ROWS: usize = 61_440;
 
+/// The box matters: a log holds AVX vectors, which need more alignment than Python gives an object.
 #[pyclass(frozen)]
-pub struct TextLog(Mutex<Option<Log>>);
+pub struct TextLog(Mutex<Option<Box<Log>>>);
 
 #[pyclass(frozen, get_all)]
 pub struct TextSummary {
@@ -41,13 +42,13 @@ fn finished() -> PyErr {
 impl TextLog {
     #[new]
     fn new(path: PathBuf, source: u32, first_socket: u32, max_line_bytes: usize) -> PyResult<Self> {
-        Ok(Self(Mutex::new(Some(Log::open(&path, source, first_socket, max_line_bytes)?))))
+        Ok(Self(Mutex::new(Some(Log::open(&path, source, first_socket, max_line_bytes)?.into()))))
     }
 
     /// A log with nothing in it, whose summary shows the tables' columns.
     #[staticmethod]
     fn empty() -> PyResult<Self> {
-        Ok(Self(Mutex::new(Some(Log::from_bytes(Vec::new())?))))
+        Ok(Self(Mutex::new(Some(Log::from_bytes(Vec::new())?.into()))))
     }
 
     /// The next samples and the bytes read so far, or None at the end.
