@@ -3,15 +3,20 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query
+from fastapi.responses import HTMLResponse
 
 from tcpwhy.api.access import open_to_shares
-from tcpwhy.api.dependencies import Database
+from tcpwhy.api.charts.offline import render_report
+from tcpwhy.api.dependencies import CurrentIncident, Database
+from tcpwhy.api.downloads import attachment
 from tcpwhy.api.fields import Limit, OffsetCursor, Page, page_at
 from tcpwhy.report.build import report
 from tcpwhy.report.connections import connections, present_id
 from tcpwhy.report.findings import findings
 from tcpwhy.report.model import Connection, Finding, Report
+from tcpwhy.report.notes import placed
 from tcpwhy.store.disk import NotFoundError
+from tcpwhy.store.notes import notes_of
 
 router = APIRouter(prefix="/api/v1/incidents/{incident_id}", tags=["Results"])
 
@@ -24,6 +29,14 @@ def get_report(
 ) -> Report:
     """Everything that `tcpwhy analyze --json` prints."""
     return report(db, top)
+
+
+@router.get("/report.html", response_class=HTMLResponse)
+@open_to_shares()
+def get_offline_report(db: Database, incident: CurrentIncident) -> HTMLResponse:
+    """One HTML file with the findings and their graphs, which opens offline."""
+    page = render_report(db, incident.title, incident.description, placed(notes_of(incident), db))
+    return HTMLResponse(page, headers=attachment(f"tcpwhy-{incident.id}.html"))
 
 
 @router.get("/findings")

@@ -1,0 +1,153 @@
+"""The routes that list packets and samples, and go back to the original files for one of them."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query
+from fastapi.responses import FileResponse
+
+from tcpwhy.api.access import CurrentCaller, open_to_shares
+from tcpwhy.api.charts import evidence, filters
+from tcpwhy.api.charts.evidence import Packet, Place, Sample
+from tcpwhy.api.charts.parameters import (
+    PREFIX,
+    Conn,
+    CurrentTrack,
+    Limit,
+    Offset,
+    OriginalFiles,
+    Range,
+    RecordNumber,
+    SourceId,
+)
+from tcpwhy.api.dependencies import CacheFolder, Database
+from tcpwhy.api.downloads import attachment
+from tcpwhy.errors import UserError
+from tcpwhy.ingest.evidence.cuts import export
+from tcpwhy.ingest.evidence.lines import original_text
+from tcpwhy.ingest.evidence.packets import Field, dissect
+from tcpwhy.store.disk import NotFoundError
+
+router = APIRouter(prefix=PREFIX, tags=["Private"])
+
+
+@dataclass
+class PacketPage:
+    """`searched` is set when a display filter looked at only that many of the range's first packets."""
+
+    total: int
+    items: list[Packet]
+    searched: int | None
+
+
+@dataclass
+class SamplePage:
+    total: int
+    items: list[Sample]
+
+
+@dataclass
+class Listed:
+    """SQL for the packets that a list shows."""
+
+    packets: str
+    searched: int | None = None
+
+
+def _listed(
+    db: Database,
+    track: CurrentTrack,
+    shown: Range,
+    originals: OriginalFiles,
+    cache: CacheFolder,
+    caller: CurrentCaller,
+    display_filter: Annotated[str, Query(max_length=2000)] = "",
+) -> Listed:
+    packets = track.packets(shown.from_s, shown.to_s)
+    if not display_filter.strip():
+        return Listed(packets)
+    caller.require("payload")  # `tcp contains "secret"` would reveal it
+    matches = filters.matching(db, packets, display_filter, originals, cache)
+    return Listed(evidence.only(packets, matches.frames), matches.searched if matches.truncated else None)
+
+
+ListedPackets = Annotated[Listed, Depends(_listed)]
+
+
+@router.get("/connections/{connection_id}/packets")
+@open_to_shares()
+def list_packets(
+    db: Database, track: CurrentTrack, listed: ListedPackets, offset: Offset = 0, limit: Limit = 100
+) -> PacketPage:
+    items = evidence.packet_page(db, track, listed.packets, offset, limit)
+    return PacketPage(evidence.count(db, listed.packets), items, listed.searched)
+
+
+@router.get("/connections/{connection_id}/packets/{source}/{number}")
+@open_to_shares()
+def find_packet(
+    db: Database, track: CurrentTrack, listed: ListedPackets, source: SourceId, number: RecordNumber
+) -> Place | None:
+    return evidence.find_packet(db, track, listed.packets, source, number)
+
+
+@router.get("/connections/{connection_id}/samples")
+@open_to_shares()
+def list_samples(db: Database, conn: Conn, shown: Range, offset: Offset = 0, limit: Limit = 100) -> SamplePage:
+    samples = evidence.samples_in(conn, shown.from_s, shown.to_s)
+    return SamplePage(evidence.count(db, samples), evidence.sample_page(db, samples, offset, limit))
+
+
+@router.get("/connections/{connection_id}/samples/{source}/{number}")
+@open_to_shares()
+def find_sample(db: Database, conn: Conn, shown: Range, source: SourceId, number: RecordNumber) -> Place | None:
+    return evidence.find_sample(db, conn, evidence.samples_in(conn, shown.from_s, shown.to_s), source, number)
+
+
+@router.get("/connections/{connection_id}/packets/{source}/{number}/dissection")
+@open_to_shares("payload")
+def get_dissection(
+    db: Database, track: CurrentTrack, originals: OriginalFiles, source: SourceId, number: RecordNumber
+) -> list[Field]:
+    place = evidence.find_packet(db, track, track.packets(), source, number)
+    if place is None:
+        raise NotFoundError(f"Frame {number} of source {source} is not in this connection.")
+    return dissect(originals, evidence.frames(db, track.packets(to_s=place.time_s)), (source, number))
+
+
+@router.get(
+    "/connections/{connection_id}/capture",
+    response_class=FileResponse,
+    responses={200: {"content": {"application/x-pcapng": {}}}},
+)
+@open_to_shares()
+def get_capture(
+    db: Database,
+    connection_id: str,
+    track: CurrentTrack,
+    originals: OriginalFiles,
+    caller: CurrentCaller,
+    payload: bool = False,
+) -> FileResponse:
+    if payload:
+        caller.require("payload")
+    frames = evidence.frames(db, track.packets())
+    if not frames:
+        raise UserError("No capture has this connection.")
+    name = f"connection-{connection_id}{'' if payload else '-headers'}.pcapng"
+    path = export(originals, frames, payload=payload)
+    return FileResponse(path, headers=attachment(name), media_type="application/x-pcapng")
+
+
+@router.get("/text/{source}/{number}")
+@open_to_shares("raw_text")
+def get_original_text(
+    db: Database, originals: OriginalFiles, caller: CurrentCaller, source: SourceId, number: RecordNumber
+) -> list[str]:
+    """The lines of one ss sample, or of one packet that tcpdump printed."""
+    if lines := evidence.lines_of_sample(db, source, number):
+        return original_text(originals, source, number, lines)
+    caller.require("payload")  # tcpdump prints the first line of an HTTP request, and more
+    if not evidence.is_printed_packet(db, source, number):
+        raise NotFoundError(f"No sample or packet begins at line {number} of source {source}.")
+    return original_text(originals, source, number)

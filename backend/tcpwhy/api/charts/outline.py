@@ -1,0 +1,129 @@
+"""What the pages must know of a connection before they draw it: its extent, and who saw it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from duckdb import DuckDBPyConnection
+
+from tcpwhy.api.charts.rows import as_rows, one_row
+from tcpwhy.api.charts.series import numeric_fields, samples_of
+from tcpwhy.api.charts.track import find_track
+from tcpwhy.report.connections import connections
+from tcpwhy.report.model import Connection, Direction
+
+MARGIN = 0.015
+"""The share of a connection's life added on either side, so that its first and last marks are whole."""
+
+INSTANT_S = 1.0
+"""The width given to a connection that was seen at one moment only."""
+
+
+@dataclass
+class SeenAt:
+    vantage: int
+    source: int
+    name: str
+    taken_at: Literal["client", "server", "both", "between"] | None
+
+
+@dataclass
+class Socket:
+    socket: int
+    source: int
+    side: Literal["client", "server"]
+    process: str | None
+    samples: int
+
+
+@dataclass
+class Outline:
+    """`vantages` begins with the default one. Without `has_clock`, times count ss dumps."""
+
+    connection: Connection
+    start_s: float
+    end_s: float
+    from_s: float
+    to_s: float
+    has_clock: bool
+    main_direction: Direction
+    vantages: list[SeenAt]
+    sockets: list[Socket]
+    fields: list[str]
+    earlier_connection: str | None
+
+
+def outline(db: DuckDBPyConnection, conn: int) -> Outline:
+    connection_id, flow, earlier = one_row(
+        db,
+        f"""
+        SELECT id, coalesce(flow, -1), (SELECT id FROM private.connections WHERE conn = this.previous_conn)
+        FROM private.connections this WHERE conn = {conn}
+        """,
+    )
+    vantages = as_rows(
+        db,
+        SeenAt,
+        f"""
+        SELECT f.vantage, f.source, s.name, s.taken_at FROM private.flows f JOIN private.sources s ON s.id = f.source
+        WHERE f.conn = {conn} ORDER BY f.flow = {flow} DESC, f.vantage
+        """,
+    )
+    sockets = as_rows(
+        db,
+        Socket,
+        f"""
+        SELECT socket, source, if(side = 0, 'client', 'server') AS side, process, samples
+        FROM private.sockets WHERE conn = {conn} ORDER BY socket
+        """,
+    )
+    start_s, first_s, last_s, has_clock = one_row(
+        db,
+        f"""
+        SELECT coalesce(min(first_s) FILTER (captured), min(first_s), 0), coalesce(min(first_s), 0),
+               coalesce(max(last_s), 0), coalesce(bool_or(has_clock), false)
+        FROM (
+            SELECT start_s AS first_s, end_s AS last_s, true AS captured, start_s > 0 AS has_clock
+            FROM private.flows WHERE conn = {conn}
+            UNION ALL
+            SELECT at_s, at_s, false, time_s IS NOT NULL FROM {samples_of(conn)}
+            WHERE time_s IS NOT NULL OR {not vantages})
+        """,
+    )
+    margin_s = (last_s - first_s) * MARGIN or INSTANT_S / 2
+    return Outline(
+        connection=connections(db, ids=[connection_id])[0],
+        start_s=start_s,
+        end_s=last_s,
+        from_s=first_s - margin_s,
+        to_s=last_s + margin_s,
+        has_clock=has_clock,
+        main_direction=_main_direction(db, conn),
+        vantages=vantages,
+        sockets=sockets,
+        fields=_recorded_fields(db, conn) if sockets else [],
+        earlier_connection=earlier,
+    )
+
+
+def _main_direction(db: DuckDBPyConnection, conn: int) -> Direction:
+    """The direction that carried more, by the packets or else by the sockets' counters and queues."""
+    (direction,) = one_row(
+        db,
+        f"""
+        SELECT coalesce(arg_max(dir, carried), 0) FROM (
+            SELECT dir, sum(payload_bytes) AS carried FROM {find_track(db, conn, None).packets()} GROUP BY dir
+            UNION ALL
+            SELECT unnest([side, 1 - side]),
+                   unnest([max(coalesce(bytes_acked, 0) + send_q), max(coalesce(bytes_received, recv_q))])
+            FROM private.timeline WHERE conn = {conn} GROUP BY side)
+        WHERE carried > 1
+        """,
+    )
+    return "server-to-client" if direction else "client-to-server"
+
+
+def _recorded_fields(db: DuckDBPyConnection, conn: int) -> list[str]:
+    fields = numeric_fields(db)
+    counts = ", ".join(f"count({field})" for field in fields)
+    recorded = one_row(db, f"SELECT {counts} FROM private.timeline WHERE conn = {conn}")
+    return sorted(field for field, count in zip(fields, recorded, strict=True) if count)
