@@ -9,6 +9,21 @@ _MODULES = (
     "idle_cwnd_reset",
     "sack_hole_stuck",
     "syn_stale_ack",
+    "zero_window_stall",
+    "rwnd_limited",
+    "sndbuf_limited",
+    "packet_loss",
+    "reordering",
+    "retransmit_blackhole",
+    "pmtu_blackhole",
+    "nagle_delayed_ack",
+    "bufferbloat",
+    "syn_unanswered",
+    "connection_refused",
+    "connection_reset",
+    "idle_flow_dropped",
+    "slow_response",
+    "close_wait_leak",
 )
 
 RULES: dict[str, Rule] = {rule.id: rule for rule in (import_module(f"tcpwhy.rules.{name}").RULE for name in _MODULES)}

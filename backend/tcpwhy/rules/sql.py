@@ -10,6 +10,12 @@ MIN_RTO_S = 0.2
 GIVE_UP_S = 924.6
 # Three timeouts in a row are no longer bad luck.
 SEVERAL_TIMEOUTS = 3
+# A limit matters when it holds the sender back for at least half of its busy time, and for longer than autotuning
+# takes to catch up.
+MOSTLY = 0.5
+CAPPED_ROUND_TRIPS = 8
+# Round trips this much above their minimum mean a standing queue: the path carries all that it can.
+PATH_IS_FULL = 1.5
 
 SENDER = "['client', 'server'][dir + 1]"
 RECEIVER = "['server', 'client'][dir + 1]"
@@ -55,3 +61,11 @@ def _evidence(items: list[tuple[str, str, str]]) -> str:
 def worst(order: str) -> str:
     """Keeps, of the rows of each connection and direction, the one that is highest in `order`."""
     return f"QUALIFY row_number() OVER (PARTITION BY conn, dir ORDER BY {order} DESC) = 1"
+
+
+def icmp_errors() -> str:
+    """A query that adds the first ICMP error about a direction's segments to its finding."""
+    return f"""
+    SELECT conn, dir, {{icmp: kind, icmp_from: reporter}} AS facts, {frames(("record", "ICMP error"))}
+    FROM private.icmp_errors {worst("-time_s")}
+    """
