@@ -73,22 +73,22 @@ FROM (
 
 # With one sample, the socket's whole life counts. SYNs are resent before any data has been.
 KERNEL = f"""
-SELECT conn, side AS dir, 'network' AS owner, lost AS count, start_s, end_s,
-    if(lost >= {NOTABLE_RATE} * segments AND lost * rtt_ms / 1000 >= {NOTICEABLE_S}, 'warning', 'info') AS severity,
+SELECT conn, side AS dir, 'network' AS owner, missing AS count, start_s, end_s,
+    if(missing >= {NOTABLE_RATE} * segments AND missing * rtt_ms / 1000 >= {NOTICEABLE_S}, 'warning', 'info') AS severity,
     if(reordered, 'possible', 'likely') AS confidence,
-    {{lost_segments: lost, segments: segments, needless_resends: needless}} AS facts,
+    {{lost_segments: missing, segments: segments, needless_resends: needless}} AS facts,
     {lines(("line", "retrans has risen"))}
 FROM (
     SELECT conn, side, source, min(time_s) FILTER (retrans_total > 0) AS start_s, arg_max(time_s, (retrans_total, -line::BIGINT)) AS end_s,
         arg_max(line, (coalesce(retrans_total, 0), -line::BIGINT)) AS line, max(rtt_ms) AS rtt_ms,
         coalesce(max(dsack_dups), 0) - if(count(*) > 1, min(coalesce(dsack_dups, 0)), 0) AS needless,
-        max(retrans_total) - if(count(*) > 1, min(coalesce(retrans_total, 0)), 0) - needless AS lost,
+        max(retrans_total) - if(count(*) > 1, min(coalesce(retrans_total, 0)), 0) - needless AS missing,
         max(coalesce(data_segs_out, segs_out)) - if(count(*) > 1, min(coalesce(data_segs_out, segs_out)), 0) AS segments,
-        needless > lost OR max(coalesce(reord_seen, reordering)) > lost AS reordered
+        needless > missing OR max(coalesce(reord_seen, reordering)) > missing AS reordered
     FROM private.timeline WHERE coalesce(state, '') NOT IN ('SYN-SENT', 'SYN-RECV', 'LISTEN') AND socket IN (
-        SELECT socket FROM private.timeline WHERE retrans_total > 0 AND coalesce(bytes_retrans > 0, bytes_sent IS NULL)
+        SELECT socket FROM private.timeline WHERE retrans_total > 0 AND coalesce(bytes_retrans > 0, bytes_sent IS NULL AND coalesce(bytes_acked > 1, segs_out IS NULL))
     ) GROUP BY conn, side, source, socket
-) WHERE lost > 0
+) WHERE missing > 0
 """
 
 ALL_ARRIVED = """

@@ -22,7 +22,8 @@ pub struct Lines {
     raw: Vec<u8>,
     number: u32,
     consumed: Arc<AtomicU64>,
-    screen_start: Finder<'static>,
+    /// Boxed because it needs 32-byte alignment, and this ends up inside a Python object, which has only 16.
+    screen_start: Box<Finder<'static>>,
     screen: Option<Screen>,
     /// Rows of the screen that are still to be read.
     shown: VecDeque<String>,
@@ -45,7 +46,7 @@ impl Lines {
             raw: Vec::new(),
             number: 0,
             consumed,
-            screen_start: Finder::new(screen::ENTER),
+            screen_start: Box::new(Finder::new(screen::ENTER)),
             screen: None,
             shown: VecDeque::new(),
             ended: false,
