@@ -1,6 +1,6 @@
 import { format, scaleLinear, scaleLog, scaleTime, scaleUtc, tickStep, ticks } from "d3";
 import { type Clock, moment } from "../format/time";
-import { bitRate, byteRate, bytes, count, duration } from "../format/units";
+import { bitRate, bytes, count, duration } from "../format/units";
 import { type Box, type Frame, type Painter, plotEdges, type Scale } from "./frame";
 import { type Range, span } from "./range";
 import { line, text } from "./shapes";
@@ -9,11 +9,11 @@ export const TIME_AXIS_HEIGHT = 26;
 const PIXELS_PER_TIME_TICK = 105;
 const PIXELS_PER_VALUE_TICK = 42;
 
-export type Unit = "B" | "B/s" | "bit/s" | "ms" | "";
+export type Unit = "B" | "bit/s" | "ms" | "";
 
 export const WRITE: Record<Unit, (value: number) => string> = {
   B: bytes,
-  "B/s": byteRate,
+
   "bit/s": bitRate,
   ms: (value) => duration(value / 1000),
   "": count,

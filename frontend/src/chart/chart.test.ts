@@ -7,7 +7,7 @@ import { ladderRows } from "./figures/ladder";
 import type { Layer } from "./layer";
 import { runsOf } from "./layers/samples";
 import { fitDomain } from "./paint";
-import { binnedRate, flight, growth } from "./panels/derive";
+import { binnedRate, bitsPerSecond, flight } from "./panels/derive";
 import { sequence } from "./panels/sequence";
 import { confine } from "./range";
 import { combine, suffices } from "./tiles";
@@ -99,7 +99,7 @@ describe("derived series", () => {
   });
 
   test("a counter's growth needs two samples", () => {
-    expect(growth([0, 2, 4, 6], [10, 30, null, 50])).toEqual([null, 10, null, null]);
+    expect(bitsPerSecond([0, 2, 4, 6], [10, 30, null, 50])).toEqual([null, 80, null, null]);
   });
 
   test("an ACK empties the flight", () => {

@@ -49,10 +49,13 @@ export const nearX = ({ box, x }: Geometry, time_s: number) => clamp(x(time_s), 
 export const nearY = ({ box, y }: Geometry, value: number) => clamp(y(value), box.top - 20, box.bottom + 20);
 export const clamp = (value: number, low: number, high: number) => Math.min(Math.max(value, low), high);
 
+/** Marks on the edge of the plot stay whole. */
+const BLEED_PIXELS = 5;
+
 export function clipped({ ctx, box }: Frame, draw: () => void): void {
   ctx.save();
   ctx.beginPath();
-  ctx.rect(box.left, 0, box.right - box.left, box.bottom + 4);
+  ctx.rect(box.left, box.top - BLEED_PIXELS, box.right - box.left, box.bottom - box.top + 2 * BLEED_PIXELS);
   ctx.clip();
   draw();
   ctx.restore();

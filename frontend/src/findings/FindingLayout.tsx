@@ -17,14 +17,12 @@ export function Headline({ finding, children }: { finding: Finding; children?: R
       <h2>
         <Prose>{title}</Prose>
         <span className="rest">
-          , {owner === "network" ? "in" : "on"} <b>{culprit(finding)}</b>
+          , {owner === "network" ? "in" : "at"} <b>{culprit(finding)}</b>
           {cost_s ? (
             <>
-              , which cost <b>{duration(cost_s)}</b>
+              : <b>{duration(cost_s)}</b> lost
             </>
-          ) : (
-            ", with no time seen lost"
-          )}{" "}
+          ) : null}{" "}
           <span title={CONFIDENCE[confidence]}>({confidence})</span>.
         </span>
       </h2>

@@ -13,7 +13,7 @@ export const count = format(",.6~f");
 export const percent = (share: number) => (share > 0 && share < 0.01 ? "<1%" : format(".0%")(share));
 export const bytes = (value: number) => prefixed(value, "B");
 export const bitRate = (bitsPerSecond: number) => prefixed(bitsPerSecond, "bit/s");
-export const byteRate = (bytesPerSecond: number) => prefixed(bytesPerSecond, "B/s");
+
 export const plural = (n: number, noun: string) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
 
 export function duration(seconds: number): string {

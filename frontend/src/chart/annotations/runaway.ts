@@ -1,9 +1,10 @@
-import { bytes } from "../../format/units";
+import { bitRate, bytes } from "../../format/units";
 import { captions } from "./captions";
 import { type Annotations, fact, type Subject } from "./subject";
 
 export function runaway({ finding }: Subject): Annotations {
   const start = fact(finding, "rb_start");
+  const read = fact(finding, "read_bytes_per_s");
   const from = start === null ? "" : ` from ${bytes(start)}`;
   const ceiling = finding.facts.ceiling_reached ? ", its ceiling" : "";
   const window = finding.facts.ceiling_reached ? "stays open while it grows" : "never closes";
@@ -16,7 +17,7 @@ export function runaway({ finding }: Subject): Annotations {
     "read-rate": captions({
       layer: "Read by the application",
       at: "middle",
-      say: (value) => `The application reads ${value}`,
+      say: (value) => `The application reads only ${read === null ? value : `${bitRate(read * 8)} on average`}`,
     }),
     sequence: captions({ layer: "Acknowledged", at: "middle", say: () => "On the wire, all looks well" }),
   };

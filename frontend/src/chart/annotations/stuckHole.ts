@@ -1,9 +1,10 @@
+import { greatest, pairs } from "d3";
 import type { Finding, Graph } from "../../api/types";
 import { bytes, duration, plural } from "../../format/units";
 import { senderOf } from "../../format/words";
-import { type Box, type Frame, nearX, nearY } from "../frame";
+import { type Box, clamp, type Frame, nearX, nearY } from "../frame";
 import { translucent } from "../palette";
-import { type Range, slice } from "../range";
+import { middle, type Range, slice, span } from "../range";
 import { DASHES, fill, line, marker, stripes } from "../shapes";
 import { captions } from "./captions";
 import { type Annotations, fact, type Subject } from "./subject";
@@ -28,6 +29,9 @@ export function holeDomain(finding: Finding, graph: Graph): Range | null {
   const hole = holeOf(finding, graph);
   return hole && slice([hole.missing[0], (hole.waiting ?? hole.missing)[1]], -0.22, 1.16);
 }
+
+/** The middle of the widest gap between positions in order. */
+const widestGap = (positions: number[]) => middle(greatest(pairs(positions), span) ?? [0, 0]);
 
 export function stuckHole({ finding, scene }: Subject): Annotations {
   const memory = captions({ layer: "In use (w)", at: "middle", say: (value) => `${value} queued, and not draining` });
@@ -57,13 +61,16 @@ export function stuckHole({ finding, scene }: Subject): Annotations {
         const { ctx, palette, labels, box } = frame;
         const missing = band(frame, hole.missing);
         if (missing.right <= missing.left || missing.top > box.bottom || missing.bottom < box.top) return;
-        const [x, y] = [missing.left + (missing.right - missing.left) * 0.58, (missing.top + missing.bottom) / 2];
+        const x = widestGap(
+          [missing.left, ...due.map(frame.x), missing.right].map((at) => clamp(at, missing.left, missing.right)),
+        );
+        const y = (missing.top + missing.bottom) / 2;
         for (const time_s of due) {
           const at = nearX(frame, time_s);
           line(ctx, palette.red, [at, missing.top], [at, missing.bottom], 1.5, DASHES);
           marker(ctx, "cross", palette.red, at, y, 60);
         }
-        const lasted = end_s > start_s && scene.outline.has_clock ? ` in ${duration(end_s - start_s)}` : "";
+        const lasted = finding.cost_s ? ` in ${duration(finding.cost_s)}` : "";
         const never = `${bytes(hole.missing[1] - hole.missing[0])} never resent${lasted}`;
         if (missing.bottom - missing.top > 24) labels.caption(never, x, y, "red");
         else labels.callout(never, x, y, "red");
@@ -75,7 +82,7 @@ export function stuckHole({ finding, scene }: Subject): Annotations {
         const pointedAt = due.findLast((time_s) => nearX(frame, time_s) < x - 110) ?? due[0];
         if (pointedAt === undefined) return;
         labels.avoid(missing);
-        const words = `✕ ${plural(due.length, "resend")} due by the timer; none came`;
+        const words = `×  ${plural(due.length, "resend")} due by the timer; none came`;
         labels.callout(words, nearX(frame, pointedAt), missing.bottom, "red");
       },
     },

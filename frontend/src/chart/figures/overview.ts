@@ -82,7 +82,7 @@ export function memoryFigure(overview: Overview): Figure | null {
     height: () => 160,
     paint(surface) {
       const highest = Math.max(peak, ...near.map(({ limit_bytes }) => limit_bytes));
-      const frame = withAxes(surface, [from_s, to_s], [0, highest * 1.15], "B", clockOf(overview));
+      const frame = withAxes(surface, [from_s, to_s], [0, highest * 1.35], "B", clockOf(overview));
       const { ctx, palette, box, labels, x, y } = frame;
       hosts.forEach(({ time_s, memory_bytes }, index) => {
         samples(keys[index], { time_s, record: [] }, memory_bytes, bytes).draw(frame);

@@ -69,15 +69,15 @@ export function eventLayers({ events }: Graph): Layer[] {
         return `${what}from the ${events.from_sender[row] ? "sender" : "receiver"}${several}`;
       },
       draw(frame) {
-        const { ctx, palette, labels } = frame;
+        const { ctx, palette, labels, box } = frame;
         const color = palette[key.color];
         let lastTag = -Infinity;
         eachMark(frame, marks, (x, top, bottom) => {
           line(ctx, color, [x, top], [x, bottom], 2);
           marker(ctx, key.glyph, color, x, top, key.tag ? 50 : 36);
-          if (!key.tag || x - lastTag < TAG_SPACING_PIXELS) return;
+          if (!key.tag || x - lastTag < TAG_SPACING_PIXELS || top < box.top || top > box.bottom) return;
           const y = top + (key.color === "red" ? -23 : -12);
-          text(ctx, key.tag, x, Math.max(6, y), { color, align: "center", size: 10, weight: 650 });
+          text(ctx, key.tag, x, y < box.top ? top + 13 : y, { color, align: "center", size: 10, weight: 650 });
           labels.avoid({ left: x - 16, right: x + 16, top: y - 6, bottom: y + 6 });
           lastTag = x;
         });

@@ -1,9 +1,9 @@
 import type { SocketSeries } from "../../api/types";
-import { byteRate, bytes } from "../../format/units";
+import { bitRate, bytes } from "../../format/units";
 import type { LegendKey } from "../layer";
 import { samples } from "../layers/samples";
 import type { Panel } from "../panel";
-import { growth, zip } from "./derive";
+import { bitsPerSecond, zip } from "./derive";
 import { needsSs } from "./missing";
 import { windowLayer } from "./wire";
 
@@ -64,15 +64,15 @@ export const readRate: Panel = {
   id: "read-rate",
   title: "Read rate",
   height: 120,
-  unit: "B/s",
+  unit: "bit/s",
   fromZero: true,
   layers: ({ receiverSockets, outline }) =>
     (outline.has_clock ? receiverSockets : []).flatMap((socket) => {
       const { bytes_received, recv_q } = socket.values;
       const read = zip(bytes_received, recv_q, (arrived, queued) => arrived - queued);
       return [
-        samples(ARRIVING, socket, growth(socket.time_s, bytes_received), byteRate),
-        samples(READ, socket, growth(socket.time_s, read), byteRate),
+        samples(ARRIVING, socket, bitsPerSecond(socket.time_s, bytes_received), bitRate),
+        samples(READ, socket, bitsPerSecond(socket.time_s, read), bitRate),
       ];
     }),
   whyEmpty: (scene) => needsSs(scene, scene.receiver, "how fast the application reads"),

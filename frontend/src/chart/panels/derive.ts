@@ -10,12 +10,12 @@ export function zip(a: Values, b: Values, combine: (a: number, b: number) => num
   });
 }
 
-/** How fast a counter grew since the sample before, per second. */
-export function growth(times: number[], counter: Values): Values {
+/** How fast a counter of bytes grew since the sample before. */
+export function bitsPerSecond(times: number[], counter: Values): Values {
   return counter.map((value, index) => {
     const before = counter[index - 1] ?? null;
     const elapsed = times[index] - times[index - 1];
-    return value === null || before === null || elapsed <= 0 ? null : Math.max(0, value - before) / elapsed;
+    return value === null || before === null || elapsed <= 0 ? null : (Math.max(0, value - before) * 8) / elapsed;
   });
 }
 

@@ -1,9 +1,9 @@
 import { bitRate, duration } from "../../format/units";
 import type { Layer, LegendKey, Marks } from "../layer";
-import { samples, type Values } from "../layers/samples";
+import { samples } from "../layers/samples";
 import { steps } from "../layers/steps";
 import type { Panel, Scene } from "../panel";
-import { binnedRate, growth } from "./derive";
+import { binnedRate, bitsPerSecond } from "./derive";
 import { needsPackets } from "./missing";
 
 const THROUGHPUT = { label: "Throughput", color: "slate", help: "All payload sent, resends included." } as const;
@@ -29,10 +29,10 @@ function fromPackets({ graph: { segments, acks }, bin_s, end_s }: Scene): Layer[
 
 function fromCounters({ senderSockets, receiverSockets, outline }: Scene): Layer[] {
   if (!outline.has_clock) return [];
-  const bits = (rates: Values) => rates.map((rate) => rate && rate * 8);
+
   const layers = (sockets: Scene["senderSockets"], key: Omit<LegendKey, "glyph">, field: string) =>
     sockets.map((socket) =>
-      samples({ ...key, glyph: "dashes" }, socket, bits(growth(socket.time_s, socket.values[field])), bitRate),
+      samples({ ...key, glyph: "dashes" }, socket, bitsPerSecond(socket.time_s, socket.values[field]), bitRate),
     );
   if (senderSockets.length === 0) return layers(receiverSockets, GOODPUT, "bytes_received");
   return [...layers(senderSockets, THROUGHPUT, "bytes_sent"), ...layers(senderSockets, GOODPUT, "bytes_acked")];

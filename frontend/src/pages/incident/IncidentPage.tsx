@@ -25,6 +25,7 @@ export function IncidentPage({ incident }: { incident: Incident }) {
   const worst = report.findings.at(0);
   const alarming = worst !== undefined && worst.severity !== "info";
   const shown = useQueryParams().get("finding") ?? (alarming ? worst.id : null);
+  const others = report.groups.some(({ examples }) => examples.some((example) => example !== shown));
   const limits = report.warnings.length + report.quality.length;
   const saving = useMutation({
     async mutationFn() {
@@ -74,7 +75,7 @@ export function IncidentPage({ incident }: { incident: Incident }) {
           </button>
         )}
       </div>
-      {report.groups.length > 0 && <Groups shown={shown} />}
+      {others && <Groups shown={shown} />}
       <NoteList notes={notes} />
       <Checks />
       <OverviewCard />

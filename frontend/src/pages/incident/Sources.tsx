@@ -1,11 +1,11 @@
 import { useMutation } from "@tanstack/react-query";
+import { utcFormat } from "d3";
 import { Download, FilePlus, Pencil, TriangleAlert } from "lucide-react";
 import { useState } from "react";
 import { api, body } from "../../api/client";
 import { save } from "../../api/download";
 import { useIncident } from "../../api/incident";
 import type { Incident, Source } from "../../api/types";
-import { clockCaption, moment } from "../../format/time";
 import { bytes, count, duration, orDash } from "../../format/units";
 import { Button, IconButton } from "../../ui/buttons";
 import { Menu } from "../../ui/Menu";
@@ -13,7 +13,6 @@ import { Problem, Prose } from "../../ui/text";
 import { AddFilesDialog } from "./IncidentMenu";
 import { OffsetDialog, offsetText } from "./OffsetDialog";
 
-const UTC = { kind: "utc", origin_s: 0 } as const;
 const KINDS = { capture: "Capture", "tcpdump-text": "tcpdump text", ss: "ss", "host-facts": "Host facts" };
 const PLACES = {
   client: "at the client",
@@ -46,7 +45,7 @@ function SourceRow({ source, onEdit }: { source: Source; onEdit?: () => void }) 
         <span className="muted small block">{skips.join("; ")}</span>
       </th>
       <td>{[KINDS[kind], taken_at && PLACES[taken_at], timed && TIME_BASES[time_basis]].filter(Boolean).join(", ")}</td>
-      <td>{orDash(start_s, (at) => `${moment(at, UTC, 3)} ${clockCaption(at, UTC)}`)}</td>
+      <td>{orDash(start_s, (at) => utcFormat("%Y-%m-%d %H:%M:%S.%L UTC")(new Date(at * 1000)))}</td>
       <td className="numeric">{start_s !== null && end_s !== null ? duration(end_s - start_s) : "–"}</td>
       <td className="numeric">
         {timed && clock_basis !== "reference" ? offsetText(source.clock_offset_s) : "–"}
