@@ -47,6 +47,16 @@ def pcapng(frames, order="<", link_type=1, options=b""):
     return section(order) + interface(link_type, order=order) + b"".join(packets)
 
 
+def erf(frames):
+    """Ethernet records. A stamp is little-endian, in seconds with 32 bits of fraction."""
+
+    def record(frame):
+        header = struct.pack("!BBHHH2x", 2, 4, 18 + len(frame.data), 0, len(frame.data) + 4)
+        return (frame.time_ns * 2**32 // 10**9).to_bytes(8, "little") + header + frame.data
+
+    return b"".join(map(record, frames))
+
+
 def zstd(data):
     """A frame of raw blocks (RFC 8878), which needs no compressor."""
     chunks = [data[at : at + 1000] for at in range(0, len(data), 1000)]

@@ -1,4 +1,7 @@
-"""Analyzes files given as bytes, and keeps what the tests of this folder compare."""
+"""Reads or analyzes files given as bytes, and keeps what the tests of this folder compare.
+
+`read` stops at the tracker's packets, from which all else follows, and takes a fiftieth of the time of `outcome`.
+"""
 
 import struct
 import tempfile
@@ -6,15 +9,20 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from tcpwhy.ingest.pipeline import analyze
-from tcpwhy.report.build import report
+import duckdb
 
 from fixtures.scenarios import HANDSHAKE, PLAIN, Story
 from fixtures.scenarios.frames import Frame
+from tcpwhy import _native
+from tcpwhy.ingest.gather import gather
+from tcpwhy.ingest.pipeline import analyze
 from tcpwhy.ingest.request import InputFile, Options, Pins
+from tcpwhy.ingest.vantages import plan_vantages
+from tcpwhy.report.build import report
 from tcpwhy.report.model import Report
 
 FIXTURES = Path(__file__).parents[3] / "fixtures"
+COLUMNS = "stamp_ns, dir, seq, payload_bytes, ack, window_field, window_shift, flags, ttl, kind, sack_edges, rtt_us"
 
 # A repaired loss, an answer, and then a hole that is never filled: every option, and a finding.
 STORY = Story(
@@ -61,9 +69,7 @@ def write(folder, files):
 
 def outcome_of(inputs, pins=Pins(), progress=None, **options):  # noqa: B008
     with analyze(inputs, Options(**options), pins=pins, keep_packets=True, progress=progress) as analysis:
-        packets = analysis.db.execute("""
-            SELECT stamp_ns, dir, seq, payload_bytes, ack, window_field, window_shift, flags, ttl, kind, sack_edges
-            FROM private.packets ORDER BY ALL""").fetchall()
+        packets = analysis.db.sql(f"SELECT {COLUMNS} FROM private.packets ORDER BY ALL").fetchall()
         return Outcome(report(analysis.db), packets)
 
 
@@ -71,6 +77,45 @@ def outcome(files, **options):
     """`files` is one file's content, or names with their contents."""
     with tempfile.TemporaryDirectory() as folder:
         return outcome_of(write(Path(folder), files if isinstance(files, dict) else {"x.pcap": files}), **options)
+
+
+@dataclass
+class Read:
+    packets: list[tuple]
+    warnings: list[str]
+    skipped: dict[str, int]
+    frames: list[tuple[int, int]]
+
+
+def read(files, decoder="auto"):
+    """Captures of one vantage."""
+    with tempfile.TemporaryDirectory() as folder:
+        inputs = write(Path(folder), files if isinstance(files, dict) else {"x.pcap": files})
+        gathered = gather(inputs, Pins(), Path(folder))
+        plan = plan_vantages(gathered.sources, [], Options(decoder), Pins(), Path(folder))
+        (vantage,) = plan.vantages
+        everything = {"span_s": (None, None), "addresses": (), "ports": (), "sockets": []}
+        tracking = _native.Tracking(
+            vantage.inputs, vantage=1, first_flow=1, clock_offset_s=0, keep_packets=True, **everything
+        )
+        (table,) = [packets for _, packets in tracking if packets is not None]
+        summaries = dict(tracking.finish()[1])
+    names = {source.id: source.name for source in gathered.sources}
+    troubles = [f"{names[source]} {text}." for source, summary in summaries.items() for text in summary.warnings]
+    packets = duckdb.from_arrow(table)
+    return Read(
+        packets.project(COLUMNS).order("ALL").fetchall(),
+        gathered.warnings + plan.warnings + troubles,
+        {reason: count for summary in summaries.values() for reason, count in summary.skipped.items()},
+        packets.order("stamp_ns").project("source, frame").fetchall(),
+    )
+
+
+@cache
+def story_packets(replay=PLAIN):
+    packets = read(STORY.pcap(replay)).packets
+    assert len(packets) == len(STORY.ip_packets(replay))
+    return packets
 
 
 @cache

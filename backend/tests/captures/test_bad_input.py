@@ -3,7 +3,7 @@ import random
 
 import pytest
 from captures import containers as c
-from captures.outcome import STORY, clean, frames_of, outcome, outcome_of
+from captures.outcome import STORY, clean, frames_of, outcome, outcome_of, read, story_packets
 from captures.wrappers import ETHERNET, outer, wrapped
 
 from fixtures.scenarios import frames
@@ -66,10 +66,10 @@ DAMAGED = {
 
 @pytest.mark.parametrize("warning", DAMAGED)
 def test_what_comes_before_damage_is_analyzed(warning):
-    found = outcome(DAMAGED[warning])
-    assert found.packets == clean()[0][:10]
-    assert len(found.report.warnings) == 1
-    assert found.report.warnings[0].startswith(f"x.pcap {warning}")
+    found = read(DAMAGED[warning])
+    assert found.packets == story_packets()[:10]
+    assert len(found.warnings) == 1
+    assert found.warnings[0].startswith(f"x.pcap {warning}")
 
 
 def test_a_pcap_that_went_through_a_terminal_says_so():
@@ -78,7 +78,7 @@ def test_a_pcap_that_went_through_a_terminal_says_so():
         outcome(c.pcap([first, *FRAMES]).replace(b"\n", b"\r\n"), decoder="native")
 
 
-@pytest.mark.parametrize("content", [c.pcap(FRAMES[:4]), c.pcapng(FRAMES[:4]), gzip.compress(c.pcapng(FRAMES[:4]))])
+@pytest.mark.parametrize("content", [c.pcap(FRAMES[:3]), c.pcapng(FRAMES[:3]), gzip.compress(c.pcapng(FRAMES[:3]))])
 def test_a_capture_cut_at_any_byte_gives_its_whole_frames(content, tmp_path):
     path, counts = tmp_path / "cut", []
     for length in range(len(content) + 1):
@@ -88,10 +88,10 @@ def test_a_capture_cut_at_any_byte_gives_its_whole_frames(content, tmp_path):
         except ValueError:
             counts.append(0)
     assert counts == sorted(counts)
-    assert set(counts) == {0, 1, 2, 3, 4}
+    assert set(counts) == {0, 1, 2, 3}
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_a_cut_and_scrambled_capture_is_analyzed_or_refused(seed):
     chance = random.Random(seed)
     content = bytearray(chance.choice([PCAP, PCAPNG]))

@@ -5,7 +5,7 @@ import struct
 
 import pytest
 from captures import containers as c
-from captures.outcome import STORY, clean, frames_of, outcome
+from captures.outcome import STORY, frames_of, read, story_packets
 
 PCAP = STORY.pcap()
 FRAMES = frames_of(PCAP)
@@ -62,19 +62,16 @@ FILES = {
 
 @pytest.mark.parametrize("name", FILES)
 def test_a_container_changes_nothing(name):
-    found = outcome({"misleading.txt": FILES[name]}, decoder="native")
-    assert found.essence == clean()
-    assert found.report.warnings == []
+    found = read({"misleading.txt": FILES[name]}, decoder="native")
+    assert found.packets == story_packets()
+    assert found.warnings == []
 
 
 def test_frames_are_numbered_as_in_wireshark():
-    def evidence(content):
-        return [e.frame for finding in outcome(content).report.findings for e in finding.evidence]
-
     unnumbered, numbered = c.block(4, bytes(4)), c.block(c.CUSTOM, bytes(8))
     head = c.section() + c.interface()
     with_blocks = head + unnumbered + numbered + c.pcapng(FRAMES)[len(head) :]
-    assert evidence(with_blocks) == [frame + 1 for frame in evidence(PCAP)] != []
+    assert read(with_blocks).frames == [(1, number + 2) for number in range(len(FRAMES))]
 
 
 @pytest.mark.parametrize(
@@ -86,11 +83,11 @@ def test_frames_are_numbered_as_in_wireshark():
     ids=["simple packet block", "impossible stamp"],
 )
 def test_a_frame_without_a_stamp_takes_the_one_before(last_block):
-    found = outcome(c.pcapng(FRAMES[:-1]) + last_block)
+    found = read(c.pcapng(FRAMES[:-1]) + last_block)
     assert [packet[0] for packet in found.packets[-2:]] == [FRAMES[-2].time_ns] * 2
-    assert f"1 of {len(FRAMES)} frames with no possible stamp" in found.report.warnings[0]
+    assert f"1 of {len(FRAMES)} frames with no possible stamp" in found.warnings[0]
 
 
 def test_drops_that_the_file_records_are_reported():
-    found = outcome(c.pcapng(FRAMES) + c.block(c.STATISTICS, bytes(12) + c.option(5, struct.pack("<Q", 17))))
-    assert found.report.warnings == ["x.pcap lacks packets: the capturing host could not keep up, and dropped 17."]
+    found = read(c.pcapng(FRAMES) + c.block(c.STATISTICS, bytes(12) + c.option(5, struct.pack("<Q", 17))))
+    assert found.warnings == ["x.pcap lacks packets: the capturing host could not keep up, and dropped 17."]

@@ -5,9 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from captures import containers as c
-from captures.outcome import STORY, clean, frames_of, outcome, write
+from captures.outcome import STORY, frames_of, read, story_packets, write
 from captures.wrappers import ETHERNET, FOREIGN, NATIVE, RAW, fragmented, vxlan, wrapped
-from tcpwhy.ingest.pipeline import analyze
 
 from fixtures.scenarios import HANDSHAKE, REPLAYS, Story, frames
 from fixtures.scenarios.frames import Frame, ethernet
@@ -28,10 +27,7 @@ NOISE = [Frame(FRAMES[0].time_ns, ethernet(bytes(28), 0x0806))] * 100
 
 def stored(folder, files):
     """The originals, and the frames that the analysis has as packets."""
-    inputs = write(folder, files)
-    with analyze(inputs, keep_packets=True) as analysis:
-        ids = analysis.db.execute("SELECT source, frame FROM private.packets ORDER BY stamp_ns").fetchall()
-        return Originals(inputs, analysis.pins, folder / "cache"), ids
+    return Originals(write(folder, files), Pins(), folder / "cache"), read(files).frames
 
 
 @pytest.fixture
@@ -63,7 +59,7 @@ def test_an_export_tells_the_same_story_with_or_without_payload(name, tmp_path):
     whole, headers = (export(originals, ids, payload=payload).read_bytes() for payload in (True, False))
     assert SECRET in whole
     assert SECRET[:2] not in headers
-    assert outcome(whole).essence == outcome(headers).essence == clean()
+    assert read(whole).packets == read(headers).packets == story_packets()
 
 
 def test_without_payload_a_frame_ends_exactly_with_its_tcp_header(noisy, tmp_path):
@@ -79,8 +75,9 @@ def test_a_foreign_container_is_exported_with_its_payload(tmp_path):
 def test_tcpdump_text_is_exported_as_headers(tmp_path):
     command = ["tcpdump", "-n", "-tt", "-v", "-S", "-r", "-"]
     text = subprocess.run(command, input=STORY.pcap(REPLAYS["ipv6"]), capture_output=True, check=True).stdout
-    exported = export(*stored(tmp_path, {"x.txt": text}), payload=True)
-    assert outcome(exported.read_bytes()).essence == clean(REPLAYS["ipv6"])
+    originals = Originals(write(tmp_path, {"x.txt": text}), Pins(), tmp_path / "cache")
+    exported = export(originals, [(1, line + 1) for line in range(len(PACKETS))], payload=True)
+    assert read(exported.read_bytes()).packets == story_packets(REPLAYS["ipv6"])
 
 
 def test_a_cut_is_made_once_and_again_when_the_cache_is_gone(noisy):

@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 from captures import containers as c
-from captures.outcome import STORY, clean, frames_of, outcome, outcome_of, write
+from captures.outcome import STORY, clean, frames_of, outcome, outcome_of, read, story_packets, write
 
 from tcpwhy.errors import UserError
 from tcpwhy.ingest.gather import gather
@@ -56,17 +56,18 @@ ARCHIVES = {
 
 @pytest.mark.parametrize("name", ARCHIVES)
 def test_an_archive_is_its_files(name):
-    found = outcome({"bundle": ARCHIVES[name]})
-    assert found.essence == clean()
-    assert list(found.sources) == ["a.pcap0", "a.pcap1.gz"]
-    assert found.report.warnings == []
+    found = read({"bundle": ARCHIVES[name]})
+    assert found.packets == story_packets()
+    assert found.warnings == []
 
 
 def test_a_folder_is_its_files(tmp_path):
     (tmp_path / "ring").mkdir()
     (tmp_path / "ring" / "loop").symlink_to(tmp_path)
     write(tmp_path, RING)
-    assert outcome_of([InputFile(tmp_path, "case")]).essence == clean()
+    found = outcome_of([InputFile(tmp_path, "case")])
+    assert found.essence == clean()
+    assert list(found.sources) == ["a.pcap0", "a.pcap1.gz"]
 
 
 def test_a_pipe_is_read(tmp_path):
@@ -76,9 +77,9 @@ def test_a_pipe_is_read(tmp_path):
 
 
 def test_the_same_content_counts_once():
-    found = outcome({"a.pcap": PCAP, "b.gz": gzip.compress(PCAP), "c.zip": zipped({"d.pcap": PCAP})})
-    assert found.essence == clean()
-    assert found.report.warnings == [
+    found = read({"a.pcap": PCAP, "b.gz": gzip.compress(PCAP), "c.zip": zipped({"d.pcap": PCAP})})
+    assert found.packets == story_packets()
+    assert found.warnings == [
         "b.gz has the same content as a.pcap, and counts once.",
         "c.zip/d.pcap has the same content as a.pcap, and counts once.",
     ]
@@ -112,9 +113,9 @@ def test_a_link_in_an_archive_is_not_followed(tmp_path):
 
 def test_an_archive_that_is_cut_short_gives_what_it_has():
     whole = c.pcap(FRAMES)
-    found = outcome({"x.tar": tarred({"a.pcap": whole})[: 512 + len(c.pcap(FRAMES[:10])) + 5]})
+    found = read({"x.tar": tarred({"a.pcap": whole})[: 512 + len(c.pcap(FRAMES[:10])) + 5]})
     assert len(found.packets) == 10
-    assert found.report.warnings[0].startswith("x.tar is a tar file that is damaged or cut short")
+    assert found.warnings[0].startswith("x.tar is a tar file that is damaged or cut short")
 
 
 def test_a_zip_that_is_cut_short_says_so():
@@ -161,6 +162,6 @@ def test_a_small_archive_may_not_unpack_to_a_huge_one(tmp_path):
 
 def test_a_compressed_capture_is_read_up_to_the_limit(monkeypatch):
     monkeypatch.setenv("TCPWHY_MAX_UNPACKED_MB", "1")
-    found = outcome(gzip.compress(c.pcap(FRAMES + FRAMES[3:4] * 2000)))
-    assert "unpacks to more than 1 MB" in found.report.warnings[0]
-    assert found.report.totals.tcp_segments < 1200
+    found = read(gzip.compress(c.pcap(FRAMES + FRAMES[3:4] * 2000)))
+    assert "unpacks to more than 1 MB" in found.warnings[0]
+    assert len(found.packets) < 1200

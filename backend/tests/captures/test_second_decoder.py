@@ -2,7 +2,7 @@ import gzip
 
 import pytest
 from captures import containers as c
-from captures.outcome import FIXTURES, STORY, clean, frames_of, outcome, outcome_of
+from captures.outcome import FIXTURES, STORY, clean, frames_of, outcome, outcome_of, read, story_packets
 from captures.wrappers import ETHERNET, FOREIGN, NATIVE, fragmented, gtp, wrapped
 
 from fixtures.scenarios import REPLAYS, frames
@@ -62,30 +62,34 @@ def test_an_unknown_link_type_or_tunnel_goes_through_pyshark(name):
 def test_a_capture_of_mostly_unknown_frames_goes_through_pyshark():
     packets = [Frame(p.time_ns, gtp(p.data)[14:]) for p in STORY.ip_packets()]
     mixed = STORY.ip_packets()[:3] + fragmented(packets[3:], 600)
-    assert outcome(wrapped(mixed, ETHERNET, ethernet)).essence == clean()
+    assert read(wrapped(mixed, ETHERNET, ethernet)).packets == story_packets()
 
 
 def test_a_few_unknown_frames_get_a_warning():
     last = STORY.ip_packets()[-1]
-    found = outcome(STORY.pcap() + frames.pcap([Frame(last.time_ns, gtp(last.data))])[24:])
-    assert found.sources["x.pcap"].skipped == {"GTP tunnel": 1}
-    assert "--decoder pyshark" in found.report.warnings[0]
+    found = read(STORY.pcap() + frames.pcap([Frame(last.time_ns, gtp(last.data))])[24:])
+    assert found.skipped == {"GTP tunnel": 1}
+    assert "--decoder pyshark" in found.warnings[0]
 
 
-@pytest.mark.parametrize("file_format", ["snoop", "netmon2", "erf"])
+@pytest.mark.parametrize("file_format", ["snoop", "netmon2"])
 def test_a_foreign_container_is_read(file_format, tmp_path):
-    found = outcome(gzip.compress(c.converted(c.pcap(frames_of(STORY.pcap())), file_format, tmp_path)))
-    assert [packet[1:] for packet in found.packets] == [packet[1:] for packet in clean()[0]]
-    assert found.packets[-1][0] == pytest.approx(clean()[0][-1][0], abs=10**6)
-    assert found.report.warnings == []
+    found = read(gzip.compress(c.converted(c.pcap(frames_of(STORY.pcap())), file_format, tmp_path)))
+    assert [packet[1:] for packet in found.packets] == [packet[1:] for packet in story_packets()]
+    assert found.packets[-1][0] == pytest.approx(story_packets()[-1][0], abs=10**6)
+    assert found.warnings == []
+
+
+def test_erf_is_read_though_it_has_no_magic_number():
+    assert read(c.erf(frames_of(STORY.pcap()))).frames == read(STORY.pcap()).frames
 
 
 @pytest.mark.parametrize("decoder", ["auto", "pyshark"])
 def test_a_foreign_container_that_is_cut_short_says_so(decoder, tmp_path):
-    found = outcome(c.converted(STORY.pcap(), "snoop", tmp_path)[:-10], decoder=decoder)
+    found = read(c.converted(STORY.pcap(), "snoop", tmp_path)[:-10], decoder=decoder)
     whole_frames = len(STORY.ip_packets()) - 1
     assert len(found.packets) == whole_frames
-    assert found.report.warnings[0].startswith(f"x.pcap is cut short after frame {whole_frames}:")
+    assert found.warnings[0].startswith(f"x.pcap is cut short after frame {whole_frames}:")
 
 
 def test_the_native_decoder_alone_names_what_it_cannot_read(tmp_path):

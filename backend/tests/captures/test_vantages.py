@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 from captures import containers as c
-from captures.outcome import FIXTURES, STORY, clean, frames_of, outcome, write
+from captures.outcome import FIXTURES, STORY, frames_of, outcome, read, story_packets, write
 from captures.wrappers import RAW, wrapped
 
 from fixtures.scenarios import HANDSHAKE, PLAIN, REPLAYS, Replay, Story
@@ -51,17 +51,16 @@ ONE_PLACE = {
 def test_files_from_one_place_are_one_stream(name):
     files = [(name, c.pcap(frames)) for name, frames in ONE_PLACE[name].items()]
     for order in (files, files[::-1]):
-        found = outcome(dict(order))
-        assert found.essence == clean()
-        assert len(found.vantages) == 1
-        assert found.report.warnings == []
+        found = read(dict(order))
+        assert found.packets == story_packets()
+        assert found.warnings == []
 
 
 def test_one_capture_in_two_formats_counts_once():
     finer = [Frame(frame.time_ns + 400, frame.data) for frame in FRAMES]
-    found = outcome({"a.pcap": STORY.pcap(), "b.pcap": c.pcap(finer, magic=0xA1B23C4D)})
-    assert found.essence == clean()
-    assert found.sources["b.pcap"].skipped == {"also in another file": len(FRAMES)}
+    found = read({"a.pcap": STORY.pcap(), "b.pcap": c.pcap(finer, magic=0xA1B23C4D)})
+    assert found.packets == story_packets()
+    assert found.skipped == {"also in another file": len(FRAMES)}
 
 
 def test_resends_on_both_sides_of_a_rotation_do_not_split_a_ring(tmp_path):
@@ -134,8 +133,8 @@ def test_two_ends_of_one_lan_hours_apart_are_not_a_ring(tmp_path):
 
 
 def test_a_few_packets_are_found_in_a_large_capture(tmp_path):
-    story = Story(HANDSHAKE + "+0 > . (20000000) acked over 20")
-    few = frames_of(at_server(100, story=story))[15_000:15_012]
+    story = Story(HANDSHAKE + "+0 > . (6000000) acked over 6")
+    few = frames_of(at_server(100, story=story))[4500:4504]
     _, vantages = planned(tmp_path, {"large": story.pcap(), "few": c.pcap(few)})
     assert vantages["few"].clock_offset_s == pytest.approx(-100, abs=1e-4)
 

@@ -7,6 +7,7 @@ from fixtures.scenarios.frames import Frame, ethernet, ethertype, udp
 
 ETHERNET, RAW = 1, 101
 MAC = bytes.fromhex("020000000001")
+VENDOR_MAC = bytes.fromhex("00005e005301")  # Wireshark believes a pseudowire only if it knows the vendors
 
 
 def outer(payload, protocol, ident=0):
@@ -70,7 +71,7 @@ NATIVE = {
     "qinq": (ETHERNET, lambda p: ethernet(b"\x00\x05\x81\x00\x00\x06" + kind(p) + p, 0x88A8)),
     "snap": (ETHERNET, lambda p: ethernet(bytes.fromhex("aaaa03000000") + kind(p) + p, len(p) + 8)),
     "mpls": (ETHERNET, lambda p: ethernet(label(100, 0) + label(200, 1) + p, 0x8847)),
-    "pseudowire": (ETHERNET, lambda p: ethernet(label(100, 1) + bytes(4) + ethernet(p), 0x8847)),
+    "pseudowire": (ETHERNET, lambda p: ethernet(label(100, 1) + bytes(4) + 2 * VENDOR_MAC + kind(p) + p, 0x8847)),
     "pppoe in qinq": (ETHERNET, lambda p: ethernet(b"\x00\x05\x81\x00\x00\x06\x88\x64" + pppoe(p), 0x88A8)),
     "ppp": (9, lambda p: b"\xff\x03" + ppp(p)),
     "cisco hdlc": (104, lambda p: b"\x0f\x00" + kind(p) + p),

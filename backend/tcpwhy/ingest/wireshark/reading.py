@@ -20,6 +20,8 @@ Fields = dict[str, list[str]]
 """Every occurrence of each field, outermost first. The names have underscores for dots."""
 
 MAX_COMPLAINT_BYTES = 4096
+# Linux's default port for VXLAN, which Flannel and Cilium keep, is assigned to another protocol.
+DECODE_AS = {"udp.port==8472": "vxlan"}
 
 
 @dataclass
@@ -48,6 +50,7 @@ class Reading:
             display_filter=self.display_filter,
             tshark_path=self.tshark,
             override_prefs=dict(self.preferences),
+            decode_as=DECODE_AS,
             use_ek=use_ek,
             custom_parameters=parameters + (["-c", str(self.frames)] if self.frames else []),
             eventloop=asyncio.new_event_loop(),

@@ -18,6 +18,7 @@ use self::numbers::Connections;
 use self::printed::{Printed, Printout};
 use super::lines::Lines;
 use super::unread::Unread;
+use crate::capture::Decompressed;
 use crate::segment::{IcmpError, Place, ReadSummary, Reader, Record, Segment};
 
 /// Records wait in a queue this long, because later lines can tell what an earlier one left out: a bare ACK's
@@ -30,6 +31,11 @@ const NO_WINDOW: &str = "a TCP packet is cut off before its window, which is tak
 
 pub fn open(path: &Path, source: u32, max_line_bytes: usize) -> io::Result<Box<dyn Reader>> {
     Ok(Box::new(TextReader::new(Lines::open(path, max_line_bytes)?, source)))
+}
+
+pub fn from_bytes(bytes: Vec<u8>) -> io::Result<Box<dyn Reader>> {
+    let lines = Lines::new(Decompressed::new(io::Cursor::new(bytes))?, usize::MAX);
+    Ok(Box::new(TextReader::new(lines, 1)))
 }
 
 /// Whether a line holds a TCP packet, or enough of a wrapped one to tell.
