@@ -1,7 +1,7 @@
 """The time budget of connections that only ss saw, from the kernel's own clocks: busy, rwnd_limited and sndbuf_limited.
 
 They time only what a socket sends. So the end that was busier speaks for the connection, and time in which it only
-received is unknown.
+received is unknown. So is silence after the client spoke last, which may be a wait for an answer.
 """
 
 from duckdb import DuckDBPyConnection
@@ -14,7 +14,7 @@ SELECT conn, arg_max(socket, (timed, coalesce(busy_ms, -1), samples)) AS socket,
     min(rtt_ms) AS rtt_ms, max(payload_bytes) AS payload_bytes, sum(retransmitted)::BIGINT AS retransmitted_segments
 FROM (
     SELECT conn, socket, count(*) AS samples, max(busy_ms) AS busy_ms, min(coalesce(minrtt_ms, rtt_ms)) AS rtt_ms,
-        coalesce(max(time_s) > min(time_s), false) AND count(coalesce(busy_ms, minrtt_ms, backoff)) > 0 AS timed,
+        coalesce(max(time_s) FILTER (state IS DISTINCT FROM 'TIME-WAIT') > min(time_s), false) AND count(coalesce(busy_ms, minrtt_ms, backoff)) > 0 AS timed,
         coalesce(max(coalesce(bytes_sent, bytes_acked)), 0) + coalesce(max(bytes_received), 0) AS payload_bytes,
         coalesce(max(retrans_total), 0) AS retransmitted
     FROM private.timeline ANTI JOIN private.flows USING (conn) WHERE conn IS NOT NULL GROUP BY conn, socket
@@ -36,10 +36,11 @@ SELECT conn, side, start_s, time_s AS end_s, time_s - start_s AS length_s,
     CASE
         WHEN received > 0 OR (busy IS NULL AND acked > 0) THEN 'unknown'
         WHEN state != 'ESTAB' THEN 'closing'
+        WHEN recv_q > 0 OR if(side = 0, lastsnd_ms < lastrcv_ms, lastrcv_ms < lastsnd_ms) THEN 'unknown'
         ELSE 'idle'
     END AS rest
 FROM (
-    SELECT conn, side, time_s, state, timer, backoff, unacked, notsent, lost, retrans_in_flight,
+    SELECT conn, side, time_s, state, timer, backoff, unacked, notsent, lost, retrans_in_flight, recv_q, lastsnd_ms, lastrcv_ms,
         lag(time_s) OVER w AS start_s,
         (busy_ms - coalesce(lag(busy_ms) OVER w, 0)) / 1000 AS busy,
         (rwnd_limited_ms - coalesce(lag(rwnd_limited_ms) OVER w, 0)) / 1000 AS rwnd,
@@ -47,7 +48,7 @@ FROM (
         bytes_received - coalesce(lag(bytes_received) OVER w, 0) AS received,
         bytes_acked - coalesce(lag(bytes_acked) OVER w, 0) AS acked
     FROM private.timeline SEMI JOIN (FROM speakers WHERE has_time) USING (socket)
-    WHERE time_s IS NOT NULL WINDOW w AS (PARTITION BY socket ORDER BY time_s, line)
+    WHERE time_s IS NOT NULL AND state IS DISTINCT FROM 'TIME-WAIT' WINDOW w AS (PARTITION BY socket ORDER BY time_s, line)
 ) WHERE time_s > start_s
 """
 

@@ -21,7 +21,7 @@ SELECT *,
     (SELECT list(DISTINCT kind) FROM private.evidence_kinds) AS evidence_kinds,
     (SELECT list([kind, text] ORDER BY rowid) FROM private.remarks) AS remarks
 FROM (SELECT sum(segments) AS tcp_segments, sum(duplicate_frames) AS duplicate_frames FROM private.flows), (
-    SELECT count(*) AS connections, count_if(has_time) AS timed,
+    SELECT count(*) AS connections, count_if(has_time) AS timed, max(cost_s - closing_s - unknown_s) AS longest_wait_s,
         sum(COLUMNS(['payload_bytes', 'retransmitted_segments', 'client_zero_window_s', {str(list(CAUSE_COLUMNS.values()))[1:-1]}]))
     FROM private.connections
 )

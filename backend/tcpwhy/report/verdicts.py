@@ -51,11 +51,13 @@ def from_time(time: Mapping[str, float] | None) -> str:
         by_party[party] = by_party.get(party, 0) + waits[column]
     party = max(by_party, key=by_party.__getitem__)
     active_s = sum(by_party.values()) + time["transfer_s"] + time["unknown_s"]
-    if by_party[party] < max(NOTICEABLE_S, _NOTABLE_SHARE * active_s):
+    # Thousands of quick connections add up to seconds that nobody waited for.
+    longest_s = min(by_party[party], time.get("longest_wait_s", active_s))
+    if longest_s < NOTICEABLE_S or by_party[party] < _NOTABLE_SHARE * active_s:
         return _without_cause(time)
     column = max((column for column in _WAITS if _WAITS[column][0] == party), key=waits.__getitem__)
     spent = f"{duration(waits[column])}, or {share(waits[column], active_s)} of the active time"
-    return f"{party}: {spent}, went on {_WAITS[column][1]}."
+    return f"{party}: no fault shows, and {spent}, went on {_WAITS[column][1]}."
 
 
 def _without_cause(time: Mapping[str, float]) -> str:

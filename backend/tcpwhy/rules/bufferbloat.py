@@ -27,16 +27,17 @@ from tcpwhy.rules.phrases import duration, sentences, size
 from tcpwhy.rules.rule import Case, Query, Rule, Wording
 from tcpwhy.rules.sql import frames, lines
 
-# The classic rule sizes a queue at one round trip's data, which at most doubles the round trip.
-INFLATED = 2
+# The classic rule sizes a queue at one round trip's data, which doubles the round trip. BBR's start-up nearly
+# triples it.
+INFLATED = 3
 # Ten times what CoDel aims for.
 LEAST_QUEUE_MS = 50
 # Added delay that a call or an interactive session notices.
 NOTICEABLE_QUEUE_MS = 100
 # Flight then explains at least a quarter of the round trip's variance.
 CORRELATED = 0.5
-# The ACKs of a few flights.
-ENOUGH_SAMPLES = 20
+# Near the receiver there is only one sample for each round trip.
+ENOUGH_SAMPLES = 8
 
 _FINDING = f"""
     conn, dir, 'network' AS owner, start_s, end_s,

@@ -66,8 +66,7 @@ SELECT {_FINDING}, 'likely' AS confidence, any_value(flow) AS flow, min(end_s) A
     {{oldest_s: max(last_s - end_s)}} AS facts,
     {frames(("arg_min(source::UBIGINT << 32 | frame, end_s)", "the oldest begins here"))}
 FROM (
-    SELECT f.*, 1 - first_fin_dir AS side, {_CLIENTS}, last_s FROM private.flows f
-    JOIN (SELECT vantage, max(last_stamp_s + clock_offset_s) AS last_s FROM private.sources GROUP BY vantage) USING (vantage)
+    SELECT f.*, 1 - first_fin_dir AS side, {_CLIENTS}, watched_until_s AS last_s FROM private.flows f
     WHERE fins = 1 AND NOT reset AND two_way AND timeout_s = 0 AND last_s - end_s >= {STAYS_S} AND flow = conn
 ) {_BY_SERVICE} HAVING count(*) >= {PILE}
 """

@@ -11,7 +11,8 @@ is a hundred times the round trip.
 ## Look-alikes
 
 A delayed ACK with nothing waiting for it costs nothing, and is not counted. If the segment before the wait was full,
-a small send buffer or congestion window can be what held the data, and the finding is only `possible`.
+a small send buffer can be what held the data, and the finding is only `possible`; after loss it is a small congestion
+window, and there is none.
 
 ## Fix
 
@@ -38,7 +39,8 @@ SELECT conn, dir, t.flow, {SENDER} AS owner, ack_waits AS count, first_ack_wait_
     END AS confidence,
     {{delay_s: t.delayed_ack_s / ack_waits, rtt_ms: rtt_min_ms}} AS facts,
     {frames(("first_ack_wait_record", "nothing follows until its ACK"))}
-FROM private.transfers t JOIN private.connections USING (conn) WHERE ack_waits > 0
+FROM private.transfers t JOIN private.connections USING (conn)
+WHERE ack_waits > 0 AND (2 * small_ack_waits >= ack_waits OR resent = 0)
 WINDOW service AS (PARTITION BY server_address, server_port, dir) QUALIFY sum(ack_waits) OVER service >= {REPEATS}
 """
 

@@ -28,16 +28,17 @@ RFC 2883; RFC 3522; RFC 8985.
 
 from tcpwhy.rules.phrases import counted, duration, sentences, share
 from tcpwhy.rules.rule import Case, Query, Rule, Wording
-from tcpwhy.rules.sql import NOTICEABLE_S, RECEIVER, SENDER, frames, graded, lines
+from tcpwhy.rules.sql import GRAVE_S, NOTICEABLE_S, RECEIVER, SENDER, frames, graded, lines
 
 # Congestion control causes some loss by design. It is a fault once it takes this share of the sending time...
 NOTABLE_SHARE = 0.1
 # ...or, where no time is known, this share of the segments, at which Reno's window stays near 12.
 NOTABLE_RATE = 0.01
+# Not every needless resend is proved so. Where most were, the rest are in doubt, and where nearly all were, they were too.
+NEARLY_ALL_NEEDLESS = 4
 # A capture this near an end, as a share of the round trip, is inside that host.
 AT_AN_END = 0.1
 
-# Not every needless resend is proved so. Where most were, the rest probably were too.
 WIRE = f"""
 SELECT conn, dir, flow, lost AS count, first_resend_s AS start_s, last_resend_s AS end_s,
     loss_recovery_s + timeout_s AS cost_s,
@@ -56,7 +57,7 @@ SELECT conn, dir, flow, lost AS count, first_resend_s AS start_s, last_resend_s 
     {frames(("first_resend_record", "first resend"))}
 FROM (
     SELECT t.*, lost_before + lost_after AS lost, abs(position - dir) AS from_sender
-    FROM private.transfers t JOIN private.flows USING (flow) WHERE lost_before + lost_after > 0
+    FROM private.transfers t JOIN private.flows USING (flow) WHERE {NEARLY_ALL_NEEDLESS} * lost > needless
 )
 """
 
@@ -75,24 +76,31 @@ FROM (
 KERNEL = f"""
 SELECT conn, side AS dir, 'network' AS owner, missing AS count, start_s, end_s,
     if(missing >= {NOTABLE_RATE} * segments AND missing * rtt_ms / 1000 >= {NOTICEABLE_S}, 'warning', 'info') AS severity,
-    if(reordered, 'possible', 'likely') AS confidence,
+    if(doubtful, 'possible', 'likely') AS confidence,
     {{lost_segments: missing, segments: segments, needless_resends: needless}} AS facts,
     {lines(("line", "retrans has risen"))}
 FROM (
-    SELECT conn, side, source, min(time_s) FILTER (retrans_total > 0) AS start_s, arg_max(time_s, (retrans_total, -line::BIGINT)) AS end_s,
+    SELECT conn, side, source, min(time_s) FILTER (retrans_total > 0) AS start_s, arg_max(time_s, (coalesce(retrans_total, 0), -line::BIGINT)) AS end_s,
         arg_max(line, (coalesce(retrans_total, 0), -line::BIGINT)) AS line, max(rtt_ms) AS rtt_ms,
         coalesce(max(dsack_dups), 0) - if(count(*) > 1, min(coalesce(dsack_dups, 0)), 0) AS needless,
         max(retrans_total) - if(count(*) > 1, min(coalesce(retrans_total, 0)), 0) - needless AS missing,
         max(coalesce(data_segs_out, segs_out)) - if(count(*) > 1, min(coalesce(data_segs_out, segs_out)), 0) AS segments,
-        needless > missing OR max(coalesce(reord_seen, reordering)) > missing AS reordered
+        needless > missing OR max(coalesce(reord_seen, reordering)) > missing OR min(pmtu - advmss) < 40 AS doubtful
     FROM private.timeline WHERE coalesce(state, '') NOT IN ('SYN-SENT', 'SYN-RECV', 'LISTEN') AND socket IN (
         SELECT socket FROM private.timeline WHERE retrans_total > 0 AND coalesce(bytes_retrans > 0, bytes_sent IS NULL AND coalesce(bytes_acked > 1, segs_out IS NULL))
     ) GROUP BY conn, side, source, socket
-) WHERE missing > 0
+) WHERE {NEARLY_ALL_NEEDLESS} * missing > needless AND missing > 0
 """
 
-ALL_ARRIVED = """
-SELECT conn, dir, true AS refuted FROM private.transfers WHERE lost_before + lost_after = 0 AND reordered + needless > 0
+ALL_ARRIVED = f"""
+SELECT conn, dir, true AS refuted FROM private.transfers
+WHERE {NEARLY_ALL_NEEDLESS} * (lost_before + lost_after) <= needless AND reordered + needless > 0
+"""
+
+# Path MTU discovery loses a flight by design. The resends follow the router's errors within a few timeouts.
+TOO_BIG = f"""
+SELECT conn, dir, true AS refuted FROM private.transfers JOIN private.icmp_errors USING (conn, dir) WHERE kind = 'too-big'
+GROUP BY conn, dir HAVING min(first_resend_s) >= min(time_s) AND max(last_resend_s) <= max(time_s) + {GRAVE_S}
 """
 
 
@@ -151,6 +159,7 @@ RULE = Rule(
         Query("transfers", WIRE),
         Query("timeline", KERNEL),
         Query("transfers timeline", ALL_ARRIVED, only_adds=True),
+        Query("transfers icmp_errors", TOO_BIG, only_adds=True),
     ),
     describe=describe,
     judged_by=("data", "ss-info"),

@@ -34,12 +34,13 @@ NOTABLE_RATE = 0.001
 SEVERITY = f"if(needless >= greatest({SEVERAL}, {NOTABLE_RATE} * segments), 'warning', 'info')"
 
 WIRE = f"""
-SELECT conn, dir, flow, 'network' AS owner, greatest(reordered, self_healed_holes) AS count, first_reordered_s AS start_s, end_s,
+SELECT conn, dir, flow, 'network' AS owner, greatest(reordered, self_healed_holes, needless) AS count, first_reordered_s AS start_s, end_s,
     {SEVERITY} AS severity,
     CASE WHEN reordered >= {SEVERAL} THEN 'certain' WHEN needless > 0 OR missed_bytes = 0 THEN 'likely' ELSE 'possible' END AS confidence,
     {{segments: segments, needless_resends: needless, late_by_max_ms: reordered_by_max_ms, seen_directly: reordered > 0}} AS facts,
     {frames(("first_reordered_record", "first sign of reordering"), ("if(needless > 0, first_resend_record, NULL)", "first resend"))}
-FROM private.transfers JOIN (SELECT flow, missed_bytes FROM private.flows) USING (flow) WHERE count >= {SEVERAL}
+FROM private.transfers JOIN (SELECT flow, missed_bytes FROM private.flows) USING (flow) 
+WHERE greatest(reordered, self_healed_holes) >= {SEVERAL}
 """
 
 KERNEL = f"""

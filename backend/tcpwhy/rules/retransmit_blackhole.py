@@ -48,14 +48,14 @@ SELECT conn, dir, flow, 'network' AS owner, count(*) {LANE} AS count, start_s, u
     if(head_resends > {SEVERAL_TIMEOUTS} AND acks_seen, 'certain', 'likely') AS confidence,
     {{
         resends: head_resends, stalled_bytes: outstanding_bytes, stalled_s: until_s - start_s, recovered: outcome = 'acked',
-        peer_alive: peer_last_s > start_s + 1 + 2 * rtt_s, worst_start_s: start_s, worst_end_s: until_s
+        acks_lost: acks_lost, peer_alive: peer_last_s > start_s + 1 + 2 * rtt_s, worst_start_s: start_s, worst_end_s: until_s
     }} AS facts,
     {frames(("record", "last progress"), ("last_resend_record", "resent, with no answer"))}
 FROM (
     SELECT *, if(outcome = 'open', greatest(sender_last_s, peer_last_s), end_s) AS until_s FROM private.stalls
 )
 WHERE NOT window_closed AND (
-    head_resends > {SEVERAL_TIMEOUTS} OR (head_resends >= 2 AND outcome != 'acked' AND until_s - start_s >= {LONG_WAIT_S})
+    head_resends > {SEVERAL_TIMEOUTS} OR (head_resends >= 2 AND NOT acks_lost AND outcome != 'acked' AND until_s - start_s >= {LONG_WAIT_S})
 ) {worst("until_s - start_s")}
 """
 
@@ -74,8 +74,11 @@ def describe(case: Case) -> Wording:
     return Wording(
         headline=f"what {sender} resends to {receiver} is never answered",
         summary=sentences(
-            f"{sender} resent the same data {times(f['resends'])} over {duration(f['stalled_s'] or 0)}, and no ACK for it "
-            f"came from {receiver}. {size(f['stalled_bytes'] or 0)} were held up.",
+            f"{sender} resent the same data {times(f['resends'])} over {duration(f['stalled_s'] or 0)},",
+            f"though {receiver} acknowledged it each time: the ACKs are lost on the way back."
+            if f["acks_lost"]
+            else f"and no ACK for it came from {receiver}.",
+            f["stalled_bytes"] and f"{size(f['stalled_bytes'])} were held up.",
             f["peer_alive"] and f"{receiver} was still heard from, so its way back works.",
             f["icmp"] and f"{f['icmp_from']} answered with ICMP {f['icmp']}.",
             "Then the path came back." if f["recovered"] else f"Linux gives up after about {GIVE_UP_S:.0f} s.",
@@ -93,7 +96,7 @@ RULE = Rule(
     id="retransmit-blackhole",
     title="Retransmissions are never answered",
     text=__doc__,
-    facts="resends stalled_bytes stalled_s recovered peer_alive icmp icmp_from worst_start_s worst_end_s",
+    facts="resends stalled_bytes stalled_s recovered acks_lost peer_alive icmp icmp_from worst_start_s worst_end_s",
     queries=(Query("stalls", WIRE), Query("timeline", KERNEL), Query("icmp_errors", icmp_errors(), only_adds=True)),
     describe=describe,
     judged_by=("data", "ss-info"),

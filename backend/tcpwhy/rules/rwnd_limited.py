@@ -1,6 +1,6 @@
 """## What it finds
 
-A transfer whose sender spends most of its time with the peer's window full, on a path that could carry more. In ss
+A transfer whose sender spends much of its time with the peer's window full, on a path that could carry more. In ss
 that time is `rwnd_limited`.
 
 ## Why it hurts
@@ -25,7 +25,7 @@ RFC 7323 section 2.
 
 from tcpwhy.rules.phrases import duration, rate, sentences, share, size
 from tcpwhy.rules.rule import Case, Query, Rule, Wording
-from tcpwhy.rules.sql import CAPPED_ROUND_TRIPS, MOSTLY, NOTICEABLE_S, PATH_IS_FULL, RECEIVER, frames, lines
+from tcpwhy.rules.sql import CAPPED_ROUND_TRIPS, MUCH, NOTICEABLE_S, PATH_IS_FULL, RECEIVER, frames, lines
 
 # A shut window counts as rwnd_limited too. A window that only limits leaves data in flight in nearly every sample.
 NEARLY_ALWAYS = 0.8
@@ -33,15 +33,15 @@ NEARLY_ALWAYS = 0.8
 UNSCALED_BYTES = 65535
 
 WIRE = f"""
-SELECT conn, dir, flow, {RECEIVER} AS owner, 'warning' AS severity, 'likely' AS confidence, start_s, end_s,
-    receive_window_s AS cost_s,
+SELECT conn, dir, flow, {RECEIVER} AS owner, 'warning' AS severity, if(window_max_bytes IS NULL, 'possible', 'likely') AS confidence,
+    start_s, end_s, receive_window_s AS cost_s,
     {{
-        window_bytes: round(full_window_bytes)::BIGINT, window_max_bytes: window_max_bytes, rtt_ms: rtt_min_ms,
+        window_bytes: coalesce(round(full_window_bytes)::BIGINT, capped_flight_bytes), window_max_bytes: window_max_bytes, rtt_ms: rtt_min_ms,
         busy_s: busy_s, throughput_bps: 8 * bytes / busy_s
     }} AS facts,
     {frames(("full_window_record", "this fills the peer's window"))}
 FROM (SELECT *, receive_window_s + transfer_s + slow_start_s + loss_recovery_s AS busy_s FROM private.transfers)
-WHERE receive_window_s >= greatest({NOTICEABLE_S}, {MOSTLY} * busy_s, {CAPPED_ROUND_TRIPS} * rtt_min_ms / 1000)
+WHERE receive_window_s >= greatest({NOTICEABLE_S}, {MUCH} * busy_s, {CAPPED_ROUND_TRIPS} * rtt_min_ms / 1000)
     AND NOT coalesce(loaded_rtt_mean_ms > {PATH_IS_FULL} * rtt_min_ms AND full_window_bytes >= window_max_bytes / 2, false)
     AND zero_window_s < receive_window_s
 """
@@ -53,9 +53,9 @@ SELECT conn, side AS dir, {RECEIVER} AS owner, 'warning' AS severity, 'likely' A
         window_bytes: median(snd_wnd)::BIGINT, window_max_bytes: max(snd_wnd), rtt_ms: min(minrtt_ms),
         busy_s: max(busy_ms) / 1000, throughput_bps: 8000 * max(bytes_acked) / max(busy_ms)
     }} AS facts,
-    {lines(("max(line)", "rwnd_limited is most of busy"))}
+    {lines(("max(line)", "rwnd_limited is much of busy"))}
 FROM private.timeline WHERE rwnd_limited_ms > 0 AND busy_ms > 0 GROUP BY conn, side, source, socket
-HAVING cost_s >= greatest({NOTICEABLE_S}, {MOSTLY} * max(busy_ms) / 1000, {CAPPED_ROUND_TRIPS} * min(minrtt_ms) / 1000)
+HAVING cost_s >= greatest({NOTICEABLE_S}, {MUCH} * max(busy_ms) / 1000, {CAPPED_ROUND_TRIPS} * min(minrtt_ms) / 1000)
     AND coalesce(avg((unacked IS NOT NULL)::INT) FILTER (send_q > 0) >= {NEARLY_ALWAYS}, true)
     AND NOT coalesce(median(rtt_ms) FILTER (unacked >= 4) > {PATH_IS_FULL} * min(minrtt_ms), false)
 """

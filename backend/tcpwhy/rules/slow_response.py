@@ -95,4 +95,5 @@ RULE = Rule(
     describe=describe,
     judged_by=("two-way-data",),
     needs="a capture of both directions",
+    hides=("connection-reset",),
 )

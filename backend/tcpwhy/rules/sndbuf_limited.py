@@ -25,18 +25,27 @@ tcp(7); socket(7).
 
 from tcpwhy.rules.phrases import duration, rate, sentences, share, size
 from tcpwhy.rules.rule import Case, Query, Rule, Wording
-from tcpwhy.rules.sql import CAPPED_ROUND_TRIPS, MOSTLY, NOTICEABLE_S, SENDER, frames, lines
+from tcpwhy.rules.sql import CAPPED_ROUND_TRIPS, MUCH, NOTICEABLE_S, SENDER, frames, lines
 
-# The kernel starts this clock only once the queue has nothing unsent, which is a small part of each capped round trip.
+# The kernel starts its clock only once the queue has nothing unsent, which is a small part of each capped round trip.
 KERNEL_SHARE = 0.2
+# It never starts it for a writer that blocks after its data has left. A blocked writer is woken when a third of the
+# buffer is free, so its queue stays above the rest, with all of it in flight and both windows to spare.
+BLOCKED = "skmem_w > 2 / 3 * skmem_tb AND notsent IS NULL AND unacked < 0.75 * cwnd AND coalesce(send_q < 0.75 * snd_wnd, true)"
+BLOCKED_SAMPLES = 4
+# Between two thirds and all of the buffer, it averages five sixths.
+FULL = 5 / 6
+# Further from the sender than this share of the round trip, it is unclear whether its data followed an ACK.
+NEAR_THE_SENDER = 0.25
 
 WIRE = f"""
 SELECT conn, dir, flow, {SENDER} AS owner, 'warning' AS severity, start_s, end_s, send_buffer_s AS cost_s,
-    if(window_max_bytes > 2 * capped_flight_bytes, 'likely', 'possible') AS confidence,
+    if(window_max_bytes > 2 * capped_flight_bytes AND abs(position - dir) < {NEAR_THE_SENDER}, 'likely', 'possible') AS confidence,
     {{flight_bytes: capped_flight_bytes, window_bytes: window_max_bytes, rtt_ms: rtt_min_ms, busy_s: busy_s}} AS facts,
     {frames(("record", "the transfer begins"))}
 FROM (SELECT *, send_buffer_s + receive_window_s + transfer_s + slow_start_s AS busy_s FROM private.transfers)
-WHERE send_buffer_s >= greatest({NOTICEABLE_S}, {MOSTLY} * busy_s) AND capped_rounds >= {CAPPED_ROUND_TRIPS}
+JOIN (SELECT flow, position FROM private.flows) USING (flow)
+WHERE send_buffer_s >= greatest({NOTICEABLE_S}, {MUCH} * busy_s) AND capped_rounds >= {CAPPED_ROUND_TRIPS}
 """
 
 KERNEL = f"""
@@ -46,9 +55,10 @@ SELECT conn, side AS dir, {SENDER} AS owner, 'warning' AS severity, 'likely' AS 
         flight_bytes: max(send_q), window_bytes: max(snd_wnd), rtt_ms: min(minrtt_ms), busy_s: max(busy_ms) / 1000,
         skmem_tb: max(skmem_tb)
     }} AS facts,
-    {lines(("max(line)", "sndbuf_limited is much of busy"))}
-FROM private.timeline WHERE sndbuf_limited_ms > 0 GROUP BY conn, side, source, socket
+    {lines(("max(line)", "the send buffer is full"))}
+FROM private.timeline WHERE busy_ms > 0 AND coalesce(state, 'ESTAB') = 'ESTAB' OR sndbuf_limited_ms > 0 GROUP BY conn, side, source, socket
 HAVING cost_s >= greatest({NOTICEABLE_S}, {KERNEL_SHARE} * max(busy_ms) / 1000, {CAPPED_ROUND_TRIPS} * min(minrtt_ms) / 1000)
+    OR (count_if({BLOCKED}) >= greatest({BLOCKED_SAMPLES}, count(*) / 2) AND avg(skmem_w / skmem_tb) >= {FULL})
 """
 
 BUFFER_HAS_ROOM = """
@@ -64,8 +74,10 @@ def describe(case: Case) -> Wording:
     return Wording(
         headline=f"the send buffer of {host} caps the transfer",
         summary=sentences(
-            f"{host} waited with nothing more to send for {duration(case.cost_s or 0)}, "
-            f"{share(case.cost_s or 0, f['busy_s'] or 0)} of its busy time.",
+            f"{host} had sent all that its buffer held, and waited for ACKs",
+            f"for {duration(case.cost_s)}, {share(case.cost_s, f['busy_s'] or 0)} of its busy time."
+            if case.cost_s
+            else "in most samples.",
             f["skmem_tb"] and f"Its send buffer is {size(f['skmem_tb'])}.",
             f["flight_bytes"]
             and rtt_s

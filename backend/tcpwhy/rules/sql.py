@@ -10,9 +10,9 @@ MIN_RTO_S = 0.2
 GIVE_UP_S = 924.6
 # Three timeouts in a row are no longer bad luck.
 SEVERAL_TIMEOUTS = 3
-# A limit matters when it holds the sender back for at least half of its busy time, and for longer than autotuning
-# takes to catch up.
-MOSTLY = 0.5
+# A limit matters when it holds the sender back for a third of its busy time, and for longer than autotuning
+# takes to catch up. A sender that paces spends the rest of each capped round trip sending.
+MUCH = 1 / 3
 CAPPED_ROUND_TRIPS = 8
 # Round trips this much above their minimum mean a standing queue: the path carries all that it can.
 PATH_IS_FULL = 1.5

@@ -49,8 +49,9 @@ FROM (
 WHERE syns > 1 OR (syn_acks = 0 AND established_s IS NULL AND watched_until_s - h.start_s > {FIRST_TIMEOUT_S})
 """
 
+# A socket that has received something was answered, though not with a SYN-ACK.
 KERNEL = f"""
-SELECT conn, 0 AS dir, 'network' AS owner, 'warning' AS severity, 'likely' AS confidence,
+SELECT conn, 0 AS dir, 'network' AS owner, 'warning' AS severity, if(segs_in IS NULL, 'likely', 'possible') AS confidence,
     min(time_s) OVER (PARTITION BY conn) AS start_s, time_s AS end_s,
     {{syns: 1 + greatest(retrans_total, backoff, timer_count)}} AS facts, {lines(("line", "still in SYN-SENT"))}
 FROM private.timeline WHERE state = 'SYN-SENT' AND greatest(retrans_total, backoff, timer_count) > 0 {worst("line")}

@@ -54,6 +54,16 @@ WHERE (timer = 'persist' OR (backoff > 0 AND notsent > 0)) AND unacked IS NULL A
     AND cost_s >= {HELD_SHUT_S} {worst("cost_s")}
 """
 
+# The receiver's own ss does not show a zero window, only a buffer that is full and to which nothing comes.
+FULL_AND_STILL = f"""
+SELECT conn, (1 - side)::UTINYINT AS dir, {RECEIVER} AS owner, 'possible' AS confidence, 'warning' AS severity,
+    time_s - lastrcv_ms / 1000 AS start_s, time_s AS end_s, {{longest_s: lastrcv_ms / 1000}} AS facts,
+    {lines(("line", "the buffer is full, and nothing arrives"))}
+FROM private.timeline
+WHERE skmem_r > skmem_rb / 2 AND recv_q > 0 AND lastrcv_ms >= 1000 * {HELD_SHUT_S} AND rcv_wnd IS NULL AND state = 'ESTAB'
+    AND conn NOT IN (SELECT conn FROM private.flows) {worst("lastrcv_ms")}
+"""
+
 UNREAD = """
 SELECT conn, 1 - side AS dir, {recv_q_bytes: max(recv_q)} AS facts FROM private.timeline WHERE recv_q > 0 GROUP BY ALL
 """
@@ -64,7 +74,7 @@ def describe(case: Case) -> Wording:
     return Wording(
         headline=f"{host.application} stopped reading and shut its window",
         summary=sentences(
-            f"{host} held its receive window at zero for {duration(case.cost_s or f['longest_s'])}"
+            f"{host} {'seems to have ' if case.confidence == 'possible' else ''}held its receive window at zero for {duration(case.cost_s or f['longest_s'])}"
             + (f" in all ({times(case.count)}, at most {duration(f['longest_s'])})" if case.count > 1 else "")
             + f", because {host.process or 'its application'} did not read.",
             f["recv_q_bytes"] and f"{size(f['recv_q_bytes'])} lay unread in its Recv-Q.",
@@ -85,7 +95,7 @@ RULE = Rule(
     title="The reader holds the window shut",
     text=__doc__,
     facts="longest_s probes reopened recv_q_bytes send_q_bytes worst_start_s worst_end_s",
-    queries=(Query("closed_windows", WIRE), Query("timeline", KERNEL), Query("timeline", UNREAD, only_adds=True)),
+    queries=(Query("closed_windows", WIRE), Query("timeline", KERNEL), Query("timeline", FULL_AND_STILL), Query("timeline", UNREAD, only_adds=True)),
     describe=describe,
     judged_by=("two-way-data", "ss-limits"),
     needs="a capture of both directions, or `ss -tino` from the sender",

@@ -32,7 +32,7 @@ CREATE VIEW connections AS SELECT
     c.cost_s, -- all of its time but idle_s and transfer_s
     c.segments, -- TCP headers in the capture that saw most of them
     c.payload_bytes, -- in both directions, with resends and without duplicated frames
-    c.retransmitted_segments, -- segments of wire size that a sender really sent again
+    c.retransmitted_segments, -- those of them that a sender really sent again
     c.rtt_ms, -- the least round-trip time
     c.samples, -- ss samples of either end
     c.handshake_s, -- from the first SYN until established

@@ -3,12 +3,14 @@
 use super::ledger::{Cause, Ledger};
 use super::sender::{Data, NewData};
 use super::tables::{BurstRow, Lane, Tables};
-use super::time::{MIN_RTO, Moment, Nanos, seconds};
+use super::time::{HOST_JITTER, MIN_RTO, Moment, Nanos, seconds};
 
 /// Slow start from ten segments fills any path in fewer.
 const LISTED_FLIGHTS: usize = 16;
 /// Every congestion control grows its window within this many round trips without loss.
 const PLATEAU_ROUNDS: u32 = 4;
+/// Any steady trickle of writes keeps two or three segments in flight.
+const LEAST_CAPPED_SEGMENTS: i64 = 4;
 
 /// Slow start doubles a flight, or makes it half as large again where ACKs count in place of bytes.
 fn grew(flight: i64, previous: i64) -> bool {
@@ -65,7 +67,7 @@ impl Bursts {
     pub fn data(&mut self, new: &NewData, ledger: &mut Ledger, lane: Lane, tables: &mut Tables) {
         let Some(last) = new.previous else { return self.begin(new, None) };
         let silence = new.data.at.time - last.at.time;
-        let drained = new.known_ack >= last.end;
+        let drained = new.known.ack >= last.end;
         let paused = drained && silence > MIN_RTO + new.rtt && !new.prompted;
         if paused || (new.peer_spoke && !last.full) {
             self.finish(&last, lane, tables);
@@ -75,7 +77,7 @@ impl Bursts {
         if new.prompted {
             self.flight.longest_wait = self.flight.longest_wait.max(silence);
         }
-        if new.known_ack > self.flight.start_seq {
+        if new.known.ack > self.flight.start_seq {
             self.next_flight(new, &last, ledger, usize::from(lane.dir));
         }
     }
@@ -118,13 +120,19 @@ impl Bursts {
         }
 
         // A sender that waits for ACKs, with no loss, no queue and room in the window, yet never sends more, has no more
-        // to send than its buffer holds.
-        let waiting = flight.longest_wait >= new.rtt / 4 && !flight.held_by_peer && !new.queueing;
-        if waiting && !self.ever_lossy && bytes >= 2 * new.mss && bytes <= rounds.plateau + new.mss / 2 {
+        // to send than its buffer holds. A wait as short as a host's jitter cannot be told from the application's pace.
+        let waiting =
+            flight.longest_wait >= (new.rtt / 4).max(2 * HOST_JITTER) && !flight.held_by_peer && !new.queueing;
+        if waiting
+            && !self.ever_lossy
+            && bytes >= LEAST_CAPPED_SEGMENTS * new.mss
+            && bytes <= rounds.plateau + new.mss / 2
+        {
             rounds.plateau_rounds += 1;
             if rounds.plateau_rounds >= PLATEAU_ROUNDS {
                 (self.capped_flight, self.capped_rounds) = (Some(bytes), self.capped_rounds + 1);
-                ledger.rebook((rounds.plateau_start, now), |cause| cause == Cause::Transfer, Cause::SendBuffer, dir);
+                let cause = if new.known.could_cap(bytes, new.mss) { Cause::ReceiveWindow } else { Cause::SendBuffer };
+                ledger.rebook((rounds.plateau_start, now), |cause| cause == Cause::Transfer, cause, dir);
                 rounds.plateau_start = now;
             }
         } else {

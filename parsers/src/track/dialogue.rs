@@ -101,7 +101,7 @@ impl Dialogue {
         let (dir, silence) = (turn.dir, (last.at.time, new.data.at.time));
         let length = silence.1 - silence.0;
         let had_more = last.full && !last.pushed;
-        let clocked = new.prompted && (last.window_full || last.flight >= 2 * new.mss);
+        let clocked = new.released || (new.prompted && (last.window_full || last.flight >= 2 * new.mss));
         if clocked || (last.full && length <= MILLISECOND) || (had_more && length < MIN_RTO + new.rtt && new.rtt_known)
         {
             let cause = if last.window_full { Cause::ReceiveWindow } else { Cause::Transfer };

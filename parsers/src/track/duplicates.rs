@@ -50,7 +50,14 @@ impl Duplicates {
     pub fn is_copy(&mut self, segment: &Segment, print: Print, original: Option<Print>, news: bool) -> bool {
         // Offload can cut the same bytes differently on the second link, so its frames need not match one for one.
         let mirrored = self.mirror_copies >= COPIES_OF_A_MIRROR && print.link == self.mirror_link;
-        let copy = !news && (mirrored || self.repeats(segment, print, original));
+        let recut = original.is_some_and(|original| {
+            let within = if original.link == print.link { BLIND_COPY_WITHIN } else { COPY_WITHIN };
+            self.count > 0 && print.time - original.time <= within
+        });
+        let copy = !news && (self.repeats(segment, print, original) || mirrored || recut);
+        if news && print.link == self.mirror_link {
+            self.mirror_copies = self.mirror_copies.saturating_sub(1); // the route may have moved there
+        }
         if copy {
             self.count += 1;
         } else {
@@ -69,7 +76,7 @@ impl Duplicates {
         }
         if earlier.link != print.link {
             let earlier_copies = if print.link == self.mirror_link { self.mirror_copies } else { 0 };
-            (self.mirror_link, self.mirror_copies) = (print.link, earlier_copies.saturating_add(1));
+            (self.mirror_link, self.mirror_copies) = (print.link, (earlier_copies + 1).min(2 * COPIES_OF_A_MIRROR));
             return true;
         }
         // Duplicate ACKs are alike by nature, so they count only where data is known to be doubled too.

@@ -134,10 +134,10 @@ impl Flow {
         }
         let repeated_syn = self.follow_handshake(dir, segment, at);
         let mut seen = self.follow_streams(dir, segment, print, at, silence, tables);
-        if repeated_syn && seen.kind != Kind::Retransmission {
-            self.senders[dir].stream.control_resends += 1;
+        if repeated_syn {
             seen.kind = Kind::Retransmission;
         }
+        self.senders[dir].resent_frames += u32::from(seen.kind == Kind::Retransmission);
         self.ledger.settle_old(self.id, tables);
         seen
     }
@@ -318,6 +318,7 @@ impl Flow {
             let rtt = self.path.current_rtt(dir);
             sender.check_overdue(self.last, rtt, &mut self.ledger);
             sender.end_stall(watched_until, rtt, outcome, tables);
+            sender.end_unheard(watched_until, rtt, outcome, tables);
             sender.window.finish(self.last, sender.lane, tables);
         }
     }

@@ -6,7 +6,7 @@ use crate::segment::{Options, Segment};
 use crate::seq::Seq;
 
 /// RFC 7323 caps the window scale here.
-const MAX_SHIFT: u8 = 14;
+pub const MAX_SHIFT: u8 = 14;
 const TIMESTAMP_OPTION_BYTES: i64 = 12;
 
 /// What a SYN offers.

@@ -33,6 +33,8 @@ use crate::segment::{Address, Endpoint, Record, SYN, Segment};
 
 /// Twice the longest gap between two SYNs or FINs, and twice Linux's TIME-WAIT.
 const FORGET_AFTER: Nanos = 120 * SECOND;
+/// After an hour without any TCP, the file is more likely several captures joined than one that kept watching.
+const CAPTURE_BREAK: Nanos = 3600 * SECOND;
 /// Stamps are clamped to the year 2106, the limit of pcap, so that sums of times cannot overflow.
 const LATEST: Nanos = (1 << 32) * SECOND;
 
@@ -75,6 +77,8 @@ pub struct Tracker {
     flows: foldhash::HashMap<(Endpoint, Endpoint), Box<Flow>>,
     next_flow: u32,
     now: Nanos,
+    /// The times, in order, at which the capture seems to have stopped.
+    breaks: Vec<Nanos>,
     segments_until_sweep: usize,
     pub tables: Tables,
     pub packets: Vec<PacketRow>,
@@ -89,7 +93,8 @@ impl Tracker {
         Self {
             flows: foldhash::HashMap::default(),
             next_flow: settings.first_flow,
-            now: Nanos::MIN,
+            now: LATEST,
+            breaks: Vec::new(),
             segments_until_sweep: 0,
             tables: Tables { keep_intervals: settings.keep_packets, ..Tables::default() },
             packets: Vec::new(),
@@ -117,7 +122,7 @@ impl Tracker {
     }
 
     fn segment(&mut self, segment: &Segment, time: Nanos) {
-        self.now = time;
+        self.advance_to(time);
         self.sweep();
         let Self { settings, next_flow, tables, .. } = self;
         let mut open = || {
@@ -147,6 +152,13 @@ impl Tracker {
         }
     }
 
+    fn advance_to(&mut self, time: Nanos) {
+        if time - self.now > CAPTURE_BREAK && self.breaks.last().is_none_or(|&last| last < self.now) {
+            self.breaks.push(self.now);
+        }
+        self.now = time;
+    }
+
     /// Forgets connections that are long over. It looks at each one only every few segments, so time stays linear.
     fn sweep(&mut self) {
         if self.segments_until_sweep > 0 {
@@ -163,6 +175,8 @@ impl Tracker {
     fn finish_flows(&mut self, mut flows: Vec<Box<Flow>>, watched_until: Nanos) {
         flows.sort_by_cached_key(|flow| flow.id);
         for mut flow in flows {
+            let next_break = self.breaks.get(self.breaks.partition_point(|&time| time < flow.last));
+            let watched_until = next_break.map_or(watched_until, |&time| time.min(watched_until));
             flow.finish(self.settings.vantage, watched_until.max(flow.last), &mut self.tables);
         }
     }
@@ -170,6 +184,7 @@ impl Tracker {
     /// `last_stamp` is that of the capture's last frame, TCP or not.
     pub fn finish(mut self, last_stamp: Option<Nanos>) -> Tables {
         let end = last_stamp.map_or(self.now, |stamp| self.on_reference_clock(stamp));
+        self.advance_to(end);
         let flows = self.flows.drain().map(|(_, flow)| flow).collect();
         self.finish_flows(flows, self.settings.until.map_or(end, |until| end.min(until)));
         self.tables

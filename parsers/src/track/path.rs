@@ -24,6 +24,7 @@ struct Leg {
     min: Option<Nanos>,
     smoothed: Nanos,
     last_tsval: Option<Seq>,
+    last_heard: Nanos,
     probe: Option<Probe>,
     ttl: Option<u8>,
 }
@@ -106,6 +107,7 @@ impl Path {
     /// `bytes` is how much each direction has sent so far, and `mss` that of `dir`.
     pub fn timestamps(&mut self, dir: usize, (tsval, tsecr): (u32, u32), bytes: [i64; 2], mss: i64, at: Moment) {
         let (own, tsval) = (&mut self.legs[dir], Seq(tsval));
+        let silence = at.time - std::mem::replace(&mut own.last_heard, at.time);
         // Only a value that is seen to be new is known to pass here for the first time.
         if own.last_tsval.is_none_or(|last| tsval.since(last) > 0) {
             if own.probe.is_none() && own.last_tsval.is_some() {
@@ -118,9 +120,11 @@ impl Path {
         let Some(probe) = self.legs[back].probe.take_if(echoed) else { return };
         let sample = at.time - probe.time;
         self.measure(back, sample);
-        // Near the receiver, what arrived between a timestamp and its echo was the sender's flight.
+        // Near the receiver, what arrived between a timestamp and its echo was the sender's flight. An echo that
+        // ends a pause may have waited for the application, unless it came about as fast as any.
+        let prompt = silence < sample / 4 || sample < self.leg(back) * 3 / 2;
         let flight = bytes[dir] - probe.peer_bytes;
-        if flight >= LOADED_SEGMENTS * mss && self.leg(dir) < self.leg(back) {
+        if prompt && flight >= LOADED_SEGMENTS * mss && self.leg(dir) < self.leg(back) {
             let rtt = sample + self.leg(dir);
             self.loads[dir].get_or_insert_default().add(flight, rtt, at);
         }

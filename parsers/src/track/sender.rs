@@ -6,9 +6,9 @@ use super::ledger::{Cause, Ledger};
 use super::path::Path;
 use super::stall::Stall;
 use super::stream::{Kind, Stream};
-use super::tables::{Lane, Tables};
+use super::tables::{Lane, StallRow, Tables};
 use super::time::{HOST_JITTER, MAX_ACK_DELAY, MILLISECOND, MIN_RTO, Moment, Nanos};
-use super::window::Window;
+use super::window::{Advert, Window};
 use crate::segment::{ECE, FIN, PSH, SYN, Segment};
 
 /// The shortest delayed-ACK timer is Linux's 40 ms, which a coarse clock tick can cut by 10.
@@ -35,9 +35,12 @@ pub struct NewData {
     pub data: Data,
     pub start: i64,
     pub previous: Option<Data>,
-    pub known_ack: i64,
+    /// The latest ACK that the sender had.
+    pub known: Advert,
     /// An ACK had only just reached the sender.
     pub prompted: bool,
+    /// It had been waiting for a delayed ACK.
+    pub released: bool,
     pub peer_spoke: bool,
     pub recovering: bool,
     pub queueing: bool,
@@ -78,6 +81,7 @@ pub struct Sender {
     pub lane: Lane,
     pub frames: u32,
     pub data_frames: i64,
+    pub resent_frames: u32,
     pub payload_bytes: i64,
     pub stream: Stream,
     /// The window that limits this sender.
@@ -89,6 +93,8 @@ pub struct Sender {
     pub last_data: Option<Data>,
     pub timeouts: u32,
     pub ack_waits: Option<Box<AckWaits>>,
+    /// The sender is stalled though all is acknowledged here: the ACKs do not reach it.
+    unheard: Option<Box<Stall>>,
     recovery: Option<Recovery>,
     /// When data or an ACK of it last came by.
     last_event: Nanos,
@@ -184,18 +190,20 @@ impl Sender {
         };
         self.data_frames += 1;
         let previous = self.last_data.replace(data);
-        match (previous, self.delayed_ack.take()) {
+        let awaited = self.delayed_ack.take().filter(|ack| !peer_spoke && at.time - ack.time <= path.reaction(dir));
+        let released = awaited.is_some();
+        self.end_unheard(at.time, path.rtt(), "acked", shared.tables);
+        match (previous, awaited) {
             (None, _) => self.first_data = at,
-            (Some(last), Some(ack)) if !peer_spoke && at.time - ack.time <= path.reaction(dir) => {
-                self.waited_for_ack(&last, ack, shared.ledger, path.leg(dir));
-            }
+            (Some(last), Some(ack)) => self.waited_for_ack(&last, ack, shared.ledger, path.leg(dir)),
             _ => {}
         }
         NewData {
             data,
             start,
             previous,
-            known_ack: known.ack,
+            known,
+            released,
             prompted: at.time - known.time <= path.reaction(dir),
             peer_spoke,
             recovering: self.is_recovering(),
@@ -220,13 +228,23 @@ impl Sender {
     fn resent(&mut self, start: i64, payload: i64, seen: bool, lost_before: u32, shared: &mut Shared) {
         let (at, dir) = (shared.at, self.dir());
         self.bursts.congested();
-        let Some(stall) = &mut self.stall else { return };
-        let head = (start..start + payload).contains(&self.stream.acked.max(1));
-        stall.resent(head, payload.min(self.stream.mss.bytes()), seen, at);
+        let was_acked = self.stream.ack_seen && start + payload <= self.stream.acked;
+        let head = was_acked || (start..start + payload).contains(&self.stream.acked.max(1));
+        let stall = match &mut self.stall {
+            Some(stall) if !was_acked => stall,
+            Some(_) => return,
+            None => &mut **self
+                .unheard
+                .get_or_insert_with(|| Box::new(Stall::new(Moment { time: self.last_event, ..at }, 0))),
+        };
         // Fast recovery follows an ACK within a round trip and a quarter. After a longer silence, a timer fired.
         let rtt = shared.path.current_rtt(dir);
         let timer = if shared.path.measured_rtt().is_some() { rtt + rtt / 2 + MIN_PROBE_TIMER } else { MIN_RTO / 2 };
-        if at.time - self.last_event > timer {
+        let timed_out = at.time - self.last_event > timer;
+        if timed_out || !was_acked {
+            stall.resent(head, payload.min(self.stream.mss.bytes()), seen, at);
+        }
+        if timed_out {
             self.timeouts += 1;
             stall.timed_out |= head;
             shared.ledger.rebook((self.last_event, at.time), is_outranked_by_loss, Cause::Timeout, dir);
@@ -309,6 +327,12 @@ impl Sender {
         if let Some(stall) = self.stall.as_mut().filter(newly).filter(|_| self.stream.ack_seen) {
             stall.timed_out = true;
             ledger.rebook((stall.since.time + rtt, now), is_outranked_by_loss, Cause::Timeout, dir);
+        }
+    }
+
+    pub fn end_unheard(&mut self, end: Nanos, rtt: Nanos, outcome: &'static str, tables: &mut Tables) {
+        if let Some(row) = self.unheard.take().and_then(|stall| stall.row(self.lane, &self.stream, rtt, end, outcome)) {
+            tables.stalls.push(StallRow { acks_lost: true, ..row });
         }
     }
 

@@ -45,6 +45,7 @@ impl Stall {
 
     /// `bytes` is the size on the wire. `seen` is whether an earlier copy came by here.
     pub fn resent(&mut self, head: bool, bytes: i64, seen: bool, at: Moment) {
+        self.sender_last = at.time;
         let trouble = self.trouble.get_or_insert_default();
         if head {
             trouble.head_resends += 1;
@@ -81,6 +82,7 @@ impl Stall {
             record: self.since.record,
             outcome,
             acks_seen: stream.ack_seen,
+            acks_lost: false,
             start_seq: stream.acked,
             outstanding_bytes: stream.outstanding(),
             mss: stream.mss.bytes(),

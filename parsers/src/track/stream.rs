@@ -76,7 +76,6 @@ pub struct Stream {
     ip_id_trust: i8,
     pub resends: Option<Box<Resends>>,
     pub reordering: Option<Box<Reordering>>,
-    pub control_resends: u32,
     pub new_bytes: i64,
     /// The largest segment of wire size that is known to have arrived.
     pub largest_delivered: i64,
@@ -116,10 +115,6 @@ impl Stream {
         self.resends.as_ref().map_or(0, |resends| resends.lost())
     }
 
-    pub fn retransmitted(&self) -> u32 {
-        self.control_resends + self.resends.as_ref().map_or(0, |resends| resends.total())
-    }
-
     pub fn first_print(&self, seq: i64) -> Option<Print> {
         self.sent_at(seq).map(|sent| sent.print)
     }
@@ -156,7 +151,6 @@ impl Stream {
         } else if payload > 0 {
             self.send_again(start, end.min(self.high), departure, shut, rtt, at)
         } else if self.fin == Some(start) {
-            self.control_resends += 1;
             Kind::Retransmission
         } else {
             Kind::Ordinary

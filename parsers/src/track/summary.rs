@@ -53,13 +53,13 @@ impl Flow {
         for row in [0, 1].into_iter().filter_map(|dir| self.transfer_row(dir, &time)) {
             tables.transfers.push(row);
         }
-        tables.flows.push(self.flow_row(vantage, &time));
+        tables.flows.push(self.flow_row(vantage, watched_until, &time));
         if let Some(reset) = self.reset.take() {
             tables.resets.push(*reset);
         }
     }
 
-    fn flow_row(&self, vantage: u32, time: &Totals) -> FlowRow {
+    fn flow_row(&self, vantage: u32, watched_until: Nanos, time: &Totals) -> FlowRow {
         let [client, server] = &self.senders;
         FlowRow {
             flow: self.id,
@@ -75,11 +75,12 @@ impl Flow {
             client_isn: client.stream.isn().map(|isn| isn.0),
             start_s: seconds(self.start),
             end_s: seconds(self.last),
+            watched_until_s: seconds(watched_until),
             segments: client.frames + server.frames,
             client_bytes: client.payload_bytes,
             server_bytes: server.payload_bytes,
-            client_retransmitted: client.stream.retransmitted(),
-            server_retransmitted: server.stream.retransmitted(),
+            client_retransmitted: client.resent_frames,
+            server_retransmitted: server.resent_frames,
             duplicate_frames: client.duplicates.count + server.duplicates.count,
             missed_bytes: self.senders.iter().filter(|s| s.frames > 0).map(|s| s.stream.gaps.missed_bytes).sum(),
             two_way: client.frames > 0 && server.frames > 0,

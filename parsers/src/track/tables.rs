@@ -22,6 +22,8 @@ row! {
         client_isn: Option<u32>,
         start_s: f64,
         end_s: f64,
+        /// The capture is known to have gone on until then.
+        watched_until_s: f64,
         segments: u32,
         client_bytes: i64,
         server_bytes: i64,
@@ -237,6 +239,8 @@ row! {
         /// acked, reset or open.
         outcome: &'static str,
         acks_seen: bool,
+        /// The data was acknowledged here, and the sender went on resending it.
+        acks_lost: bool,
         start_seq: i64,
         outstanding_bytes: i64,
         mss: i64,

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use super::handshake::MAX_SHIFT;
 use super::tables::{ClosedWindowRow, Lane, PinnedWindowRow, Tables};
 use super::time::{Moment, Nanos, seconds};
 
@@ -10,8 +11,17 @@ use super::time::{Moment, Nanos, seconds};
 pub struct Advert {
     pub time: Nanos,
     pub ack: i64,
+    pub field: u16,
     /// Unknown without the window scale.
     pub bytes: Option<i64>,
+}
+
+impl Advert {
+    /// Without the scale: whether some scale makes this window just large enough for `flight`.
+    pub fn could_cap(&self, flight: i64, mss: i64) -> bool {
+        self.bytes.is_none()
+            && (0..=MAX_SHIFT).any(|shift| (0..mss).contains(&((i64::from(self.field) << shift) - flight)))
+    }
 }
 
 /// A run of advertisements of the same kind.
@@ -59,7 +69,7 @@ impl Window {
     pub fn advertise(&mut self, ack: i64, field: u16, syn: bool, back: Nanos, at: Moment) {
         let bytes = if syn || field == 0 { Some(0) } else { self.shift }.map(|shift| i64::from(field) << shift);
         if ack > self.latest.ack || bytes != self.latest.bytes {
-            self.latest = Advert { time: at.time, ack, bytes };
+            self.latest = Advert { time: at.time, ack, field, bytes };
             self.max_bytes = self.max_bytes.max(bytes.filter(|_| self.shift.is_some()));
             self.catch_up(at.time, back);
             self.travelling.push_back(self.latest);
