@@ -1,0 +1,51 @@
+# Needs Python 3.11+, Rust and Node. Everything else is installed on first use.
+export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.tools/bin:$(PATH)
+UV := .tools/bin/uv
+CARGO := --manifest-path parsers/Cargo.toml --locked
+
+.PHONY: run test lint format docs bench wheel install
+
+run: install
+	tools/examples.sh
+	.venv/bin/tcpwhy serve
+
+test: install
+	tools/need.sh tshark tcpdump chromium nginx curl jq prlimit
+	cargo test $(CARGO) --quiet
+	npm --prefix frontend test
+	.venv/bin/pytest --numprocesses auto --dist worksteal
+
+lint: install
+	tools/need.sh shellcheck
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+	cargo fmt --manifest-path parsers/Cargo.toml --check
+	cargo clippy $(CARGO) --all-targets --features python -- --deny warnings
+	npm --prefix frontend run lint
+	shellcheck .ci/run tools/*.sh backend/tcpwhy/collect.sh
+
+format: install
+	.venv/bin/ruff check --fix-only
+	.venv/bin/ruff format
+	cargo fmt --manifest-path parsers/Cargo.toml
+	npm --prefix frontend run format
+
+docs: install
+	.venv/bin/python -m docs.generate
+
+bench: install
+	tools/need.sh tshark tcptrace mawk
+	$(UV) run --frozen --all-extras --group bench python -m benchmarks.analyze
+
+wheel: $(UV)
+	$(UV) build --wheel
+
+install: $(UV)
+	$(UV) sync --frozen --all-extras --inexact
+	@.venv/bin/python -m compileall -q backend/tcpwhy
+
+$(UV):
+	python3 -m venv .tools
+	.tools/bin/pip install --quiet uv
