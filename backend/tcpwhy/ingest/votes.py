@@ -117,10 +117,12 @@ def from_logs(db: DuckDBPyConnection, offsets_s: Mapping[int, float]) -> dict[in
     """Votes from logs with these offsets that watched the same socket, or its peer."""
     settled = ", ".join(f"({source}, {offset_s!r}::DOUBLE)" for source, offset_s in offsets_s.items())
     marks = f"""
-        SELECT s.socket, other.socket AS track, true AS anchored, bytes, stamp_s + offset_s AS time_s,
-            if((other.local_port, other.local) = (s.local_port, s.local), way, if(way = 'in', 'out', 'in')) AS way,
-            NULL::DOUBLE AS lasts_s
-        FROM readings JOIN witnesses other USING (socket)
+        SELECT s.socket, other.socket AS track, true AS anchored, bytes, NULL::DOUBLE AS lasts_s,
+            (other.local_port, other.local) <> (s.local_port, s.local) AS is_peer,
+            if(is_peer, if(r.way = 'in', 'out', 'in'), r.way) AS way,
+            stamp_s + offset_s + is_peer::INT * if(r.way = 'in', -1, 1) * least_rtt_s / 2 AS time_s
+        FROM (SELECT *, min(rtt_s) OVER (PARTITION BY socket) AS least_rtt_s FROM readings) r
+        JOIN witnesses other USING (socket)
         JOIN (VALUES {settled}) AS settled(source, offset_s) USING (source)
         JOIN witnesses s ON list_sort([(s.local, s.local_port), (s.peer, s.peer_port)])
             = list_sort([(other.local, other.local_port), (other.peer, other.peer_port)])

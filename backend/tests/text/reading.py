@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tcpwhy.ingest.pipeline import analyze
-from tcpwhy.report.build import report
-
 from tcpwhy.ingest.request import InputFile, Options
+from tcpwhy.report.build import report
 from tcpwhy.report.model import Report
 
 FIXTURES = Path(__file__).parents[3] / "fixtures"

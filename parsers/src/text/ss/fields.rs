@@ -4,7 +4,6 @@ use super::keys::{Bare, Key, bare, key};
 use super::lists::{bbr, dctcp_column, list, memory, timer, users};
 use super::sample::{Count, Real, Sample, Text};
 use super::values::{count, duration_ms, rate_bps, real};
-use crate::text::stamp;
 use crate::text::words::{Words, split_at_mark};
 
 /// TCP_RTO_MAX. In milliseconds, no usual timeout is this small.
@@ -23,10 +22,7 @@ pub fn is_known(word: &str) -> bool {
 /// Whether a word could be a field of a newer ss or of another protocol, such as `write_seq:7` or `remote_key`.
 pub fn resembles_field(word: &str) -> bool {
     let (name, value) = split_at_mark(word, b':').unwrap_or((word, "0"));
-    is_name(name)
-        && name.contains('_')
-        && value.starts_with(|first: char| first.is_ascii_digit())
-        && stamp::find(word).is_none()
+    is_name(name) && name.contains('_') && value.starts_with(|first: char| first.is_ascii_digit())
 }
 
 /// Whether a word is known, and none of it is missing.

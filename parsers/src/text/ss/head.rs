@@ -57,7 +57,7 @@ pub fn resembles_row(line: &str) -> bool {
     Words::new(line).any(is_state) && Words::new(line).any(|word| word.contains('.') && is_certain_endpoint(word))
 }
 
-pub fn is_certain_endpoint(word: &str) -> bool {
+fn is_certain_endpoint(word: &str) -> bool {
     !fields::has_key(word) && Endpoint::parse(word).is_some_and(|endpoint| endpoint.is_certain())
 }
 

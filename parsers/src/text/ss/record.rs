@@ -1,7 +1,7 @@
 //! One socket's text, put together again from however many lines it was printed or wrapped on.
 
 use super::endpoint::Endpoint;
-use super::head::{self, Row, is_certain_endpoint};
+use super::head::{self, Row};
 use super::{fields, netstat};
 use crate::text::markup;
 use crate::text::stamp;
@@ -105,7 +105,7 @@ impl Record {
                 0 => false,
                 1 => touches && is_number(after), // Send-Q
                 _ if !touches => before.ends_with(':'),
-                _ => is_certain_endpoint(&joined) || Endpoint::parse(before).and(Endpoint::parse(after)).is_none(),
+                _ => Endpoint::parse(before).is_none() || is_whole_endpoint(&joined),
             };
         }
         if has_open_bracket(&self.text) {
@@ -114,7 +114,7 @@ impl Record {
         let is_peer =
             matches!(head::parse(&self.text), Some(Row::Tcp(head)) if head.rest.is_empty() && !head.from_netstat);
         let is_whole = |word: &str| match is_peer {
-            true => Endpoint::parse(word).is_some_and(|peer| peer.is_certain() && peer.is_complete()),
+            true => is_whole_endpoint(word),
             false => fields::is_whole(word) || netstat::state(word).is_some(),
         };
         let makes_sense = is_whole(&joined) || fields::has_key(&joined) && has_open_bracket(&joined);
@@ -144,7 +144,8 @@ impl Record {
         if netstat::state(words[0]).is_some() && !head::resembles_row(rest) {
             return true;
         }
-        if words.iter().take(2).all(|word| fields::resembles_field(word)) {
+        let is_labelled_stamp = || words.len() == 1 && stamp::find(rest).is_some();
+        if words.iter().take(2).all(|word| fields::resembles_field(word)) && !is_labelled_stamp() {
             return true;
         }
         // Three dashes can end a row of `ss -e`, but more often they part two dumps.
@@ -152,6 +153,10 @@ impl Record {
         let starts_with_field = words.iter().take(2).any(|word| fields::has_key(word));
         known * 2 >= words.len() || starts_with_field && known > 1
     }
+}
+
+fn is_whole_endpoint(word: &str) -> bool {
+    Endpoint::parse(word).is_some_and(|endpoint| endpoint.is_certain() && endpoint.is_complete())
 }
 
 /// Whether the text stops inside a field's brackets.
