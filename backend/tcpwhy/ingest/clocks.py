@@ -37,17 +37,27 @@ class Alignment:
     warnings: list[str] = field(default_factory=list)
 
 
+@dataclass
+class _Traffic:
+    """What the traffic said: the outcome of each log's votes, and the logs that share a connection with any file."""
+
+    outcomes: dict[int, tally.Outcome] = field(default_factory=dict)
+    sharing: set[int] = field(default_factory=set)
+
+
 def align_samples(db: DuckDBPyConnection, texts: Sequence[TextSource], options: Options, pins: Pins) -> Alignment:
-    """Gives every text a clock, but for those that are only tcpdump's output."""
+    """Gives a clock to every ss log and file of host facts."""
     alignment = Alignment({text.source.id: Clock(0, None, "none") for text in texts if text.kind == "host-facts"})
     logs = {text.source.id: text for text in texts if text.kind == "ss"}
     if not logs:
         return alignment
-    [(start_s, end_s)] = db.execute("SELECT min(start_s), max(end_s) FROM private.flows").fetchall()
+    [(start_s, end_s, all_anchored)] = db.execute(
+        "SELECT min(start_s), max(end_s), bool_and(syn_seen) FROM private.flows"
+    ).fetchall()
     has_capture = start_s is not None
-    settled = {
-        source: Clock(offset_s, 0, "user") for source, offset_s in options.clock_offsets_s.items() if source in logs
-    }
+    given = options.clock_offsets_s
+    settled = {source: Clock(given[source], 0, "user") for source in given.keys() & logs.keys()}
+    # tcpdump's text without stamps stands at 0 throughout.
     span: Span | None = (start_s, end_s) if has_capture and end_s > 0 else None
     if not has_capture:
         reference = logs.get(pins.reference_source or 0) or min(logs.values(), key=_fitness_as_reference)
@@ -58,10 +68,12 @@ def align_samples(db: DuckDBPyConnection, texts: Sequence[TextSource], options: 
         if span and log.source.id != alignment.reference_source:
             _complete_date(db, log, span[0])
 
-    outcomes = _vote(db, logs, settled, has_capture and span is not None)
+    traffic = _vote(db, logs, settled, span, with_captures=has_capture and span is not None, all_anchored=all_anchored)
+    against = "the capture" if has_capture else logs[alignment.reference_source or 0].source.name
     for source, log in logs.items():
         if source not in settled:
-            settled[source] = _fall_back(log, outcomes.get(source), span, has_capture, alignment.warnings)
+            settled[source], warning = _fall_back(log, traffic, span, against)
+            alignment.warnings += [warning] if warning else []
         if log.first_stamp_s is None and settled[source].basis in ("traffic", "user"):
             log.first_stamp_s = log.last_stamp_s = 0
             db.execute(f"UPDATE private.dumps SET stamp_s = 0 WHERE source = {source}")
@@ -76,6 +88,13 @@ def _has_stamps(log: TextSource) -> bool:
 
 def _span(log: TextSource, offset_s: float) -> Span:
     return (log.first_stamp_s or 0) + offset_s, (log.last_stamp_s or 0) + offset_s
+
+
+def _expected_s(log: TextSource, span: Span | None) -> float | None:
+    """The offset if the stamps are right: 0, or whole days if the reference has only times of day."""
+    if span is None or not _has_stamps(log):
+        return None
+    return round((span[0] - (log.first_stamp_s or 0)) / DAY_S) * DAY_S if span[0] < UNDATED_BEFORE_S else 0
 
 
 def _fitness_as_reference(log: TextSource) -> tuple[bool, bool, bool, int]:
@@ -99,63 +118,69 @@ def _complete_date(db: DuckDBPyConnection, log: TextSource, near_s: float) -> No
 
 
 def _vote(
-    db: DuckDBPyConnection, logs: dict[int, TextSource], settled: dict[int, Clock], with_captures: bool
-) -> dict[int, tally.Outcome]:
+    db: DuckDBPyConnection,
+    logs: dict[int, TextSource],
+    settled: dict[int, Clock],
+    span: Span | None,
+    *,
+    with_captures: bool,
+    all_anchored: bool,
+) -> _Traffic:
     """Settles what the traffic can: against the captures first, and then against the logs that are settled."""
-    if settled.keys() == logs.keys():
-        return {}
-    [(lone_dumps,)] = db.execute(
-        "SELECT list(source) FROM (SELECT source FROM private.dumps GROUP BY source HAVING count(*) = 1)"
-    ).fetchall()
-    timed = {source: log for source, log in logs.items() if log.time_basis != "none" or source in (lone_dumps or ())}
-    if not timed:
-        return {}
+    traffic = _Traffic()
+    timed = {source: log for source, log in logs.items() if log.time_basis != "none" or log.dumps == 1}
+    if timed.keys() <= settled.keys():
+        return traffic
     votes.prepare(db, {source: log.resolution_s for source, log in timed.items()})
-    outcomes: dict[int, tally.Outcome] = {}
 
     def settle(votes_by_source: dict[int, list[votes.Vote]]) -> bool:
         before = len(settled)
         for source in votes_by_source.keys() - settled.keys():
-            outcome = outcomes[source] = tally.count(votes_by_source[source], has_stamps=_has_stamps(logs[source]))
+            outcome = tally.count(votes_by_source[source], _expected_s(logs[source], span))
+            traffic.outcomes[source] = outcome
             if outcome.is_settled:
-                settled[source] = Clock(round(outcome.offset_s, 6), round(outcome.uncertainty_s, 6), "traffic")
+                settled[source] = _by_traffic(outcome)
         return len(settled) > before
 
     if with_captures:
-        settle(votes.from_captures(db))
-    while settled and timed.keys() - settled.keys():
+        settle(votes.from_captures(db, all_anchored=all_anchored))
+    while settled.keys() & timed.keys() and timed.keys() - settled.keys():
         if not settle(votes.from_logs(db, {source: clock.offset_s for source, clock in settled.items()})):
             break
-    votes.discard(db)
-    return outcomes
+    traffic.sharing = votes.discard(db)
+    return traffic
 
 
-def _fall_back(
-    log: TextSource, outcome: tally.Outcome | None, span: Span | None, has_capture: bool, warnings: list[str]
-) -> Clock:
-    """The clock of a log that the traffic did not settle."""
-    name, reference = log.source.name, "the capture" if has_capture else "the other ss log"
+def _by_traffic(outcome: tally.Outcome) -> Clock:
+    return Clock(round(outcome.offset_s, 6), round(outcome.uncertainty_s, 6), "traffic")
+
+
+def _fall_back(log: TextSource, traffic: _Traffic, span: Span | None, against: str) -> tuple[Clock, str | None]:
+    """The clock of a log that the traffic did not settle, and what to tell the user."""
+    name, outcome = log.source.name, traffic.outcomes.get(log.source.id)
+    shares = log.source.id in traffic.sharing
+    unaligned = Clock(0, None, "none")
     advice = f"If you know its offset, give it with --clock-offset {log.source.id}=SECONDS."
+    if outcome:
+        cause = f"{name} fits {against} in several places"
+    elif shares:
+        cause = f"{name} shares a connection with {against}, but nothing in it fixes the time"
+    else:
+        cause = f"No traffic in {name} matches {against}"
+
+    if outcome and not _has_stamps(log):
+        return _by_traffic(outcome), f"{cause} and has no stamps. The best fit is shown. {advice}"
+    if span is None or log.time_basis == "none":
+        return unaligned, None
     if not _has_stamps(log):
-        if outcome:
-            warnings.append(
-                f"{name} has no stamps, and fits {reference} in several places. The best is shown. {advice}"
-            )
-            return Clock(outcome.offset_s, outcome.uncertainty_s, "traffic")
-        if span and log.time_basis != "none":
-            warnings.append(
-                f"{name} has no stamps, and no traffic in it matches {reference}, so its times count from 0."
-            )
-        return Clock(0, None, "none")
-    if span is None:
-        return Clock(0, None, "none")
-    first_s, last_s = _span(log, 0)
+        return unaligned, f"{cause}. It has no stamps, so its times count from 0. {advice}"
+    expected_s = _expected_s(log, span) or 0
+    first_s, last_s = _span(log, expected_s)
     gap_s = max(first_s - span[1], span[0] - last_s)
-    cause = f"{name} fits {reference} in several places" if outcome else f"No traffic in {name} matches {reference}"
-    if gap_s <= NEARBY_S:
-        if outcome or has_capture:
-            warnings.append(f"{cause}, so its stamps are taken as they are. {advice}")
-        return Clock(0, None, "stamps")
-    gap = f"{gap_s / 3600:,.1f} hours {'after' if first_s > span[1] else 'before'}"
-    warnings.append(f"{cause}, and its stamps are {gap} it: another time zone, or another incident. {advice}")
-    return Clock(0, None, "none")
+    if gap_s > NEARBY_S:
+        gap = f"{gap_s / 3600:,.1f} hours {'after' if first_s > span[1] else 'before'}"
+        return unaligned, f"{cause}. Its stamps are {gap} that: another time zone, or another incident. {advice}"
+    as_stamped = Clock(expected_s, None, "stamps")
+    if shares and not outcome and gap_s <= 0:
+        return as_stamped, None
+    return as_stamped, f"{cause}, so its stamps are taken as they are. {advice}"

@@ -30,6 +30,7 @@ class TextSource:
     first_stamp_s: float | None = None
     last_stamp_s: float | None = None
     resolution_s: float = 0
+    dumps: int = 0
     skipped: dict[str, int] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
@@ -109,10 +110,11 @@ def _describe(source: Source, summary: _native.TextSummary) -> TextSource:
     text.warnings = [f"{source.name} {warning}." for warning in summary.warnings]
     if summary.samples:
         text.kind, text.time_basis, text.resolution_s = "ss", summary.time_basis, summary.resolution_s
+        text.dumps = len(summary.dumps)
         text.first_stamp_s, text.last_stamp_s = summary.span_s or (None, None)
-        if summary.time_basis == "none" and len(summary.dumps) > 1:
+        if summary.time_basis == "none" and text.dumps > 1:
             text.warnings.append(
-                f"{source.name} has {len(summary.dumps)} dumps without stamps, and its sockets' timers do not show "
+                f"{source.name} has {text.dumps} dumps without stamps, and its sockets' timers do not show "
                 "the time between them. If you know it, give it with --interval."
             )
     elif summary.has_packets:

@@ -1,29 +1,35 @@
 """Counts the votes for a clock's offset."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from tcpwhy.ingest.votes import TICK_S, ZONE_STEP_S, Vote
+from tcpwhy.ingest.votes import STAMP_JITTER_S, TICK_S, ZONE_STEP_S, Vote
 
-# A place with this share of the best one's support could as well be the true one.
+# An offset with this share of the best one's support could as well be the true one.
 RIVAL_SHARE = 0.9
 # The widest gap between two time zones.
 MAX_ZONE_GAP_S = 26 * 3600
+# Samples that could lie this far to either side would be drawn beside the wrong packets.
+MAX_DOUBT_S = 1
+# Up to this multiple of the least round-trip time, a packet met no queue to speak of.
+UNQUEUED_RTT_RATIO = 1.25
 
 
-class Place(NamedTuple):
-    """A range of offsets that has more support than those on either side of it."""
+class Stretch(NamedTuple):
+    """A range of offsets, and the weight of the witnesses for it."""
 
-    support: float
     low_s: float
     high_s: float
+    support: float
 
-    def as_stamped_s(self) -> float | None:
-        """The offset in this range, if any, that a time zone alone explains."""
-        nearest_s = min(max(0, self.low_s), self.high_s)
-        zone_s = round(nearest_s / ZONE_STEP_S) * ZONE_STEP_S
-        return zone_s if self.low_s <= zone_s <= self.high_s and abs(zone_s) <= MAX_ZONE_GAP_S else None
+    def zone_s(self, expected_s: float | None) -> float | None:
+        """The offset in this range, if any, that differs from the expected one only by a time zone."""
+        if expected_s is None:
+            return None
+        zone_s = round(min(max(expected_s, self.low_s), self.high_s) / ZONE_STEP_S) * ZONE_STEP_S
+        return zone_s if self.low_s <= zone_s <= self.high_s and abs(zone_s - expected_s) <= MAX_ZONE_GAP_S else None
 
 
 class Outcome(NamedTuple):
@@ -34,71 +40,69 @@ class Outcome(NamedTuple):
     is_settled: bool
 
 
-def count(votes: Sequence[Vote], *, has_stamps: bool) -> Outcome:
-    places = sorted(_places(votes), reverse=True)
-    best = places[0]
-    # Scatter makes small peaks beside the best one. They are its own votes over again.
-    width_s = _median([vote.high_s - vote.low_s for vote in _covering(votes, best)]) / 2
-    rivals = [
-        place
-        for place in places[1:]
-        if place.support >= RIVAL_SHARE * best.support and abs(place.low_s - best.low_s) > width_s
-    ]
-    if not rivals:
-        return Outcome(*_estimate(votes, best, has_stamps), True)
-    # Traffic that repeats itself fits in many places. One of them may be where the stamps put it.
-    stamped = [place for place in places if has_stamps and place.as_stamped_s() is not None]
-    if stamped:
-        return Outcome(
-            *_estimate(votes, min(stamped, key=lambda place: (-place.support, abs(place.low_s))), True), True
-        )
-    offset_s, _ = _estimate(votes, best, has_stamps)
-    return Outcome(offset_s, max(abs(place.low_s - offset_s) for place in rivals), False)
+def count(votes: Sequence[Vote], expected_s: float | None) -> Outcome:
+    """`expected_s` is the offset if the stamps are right, and None if there are none."""
+    stretches = _sweep(votes)
+    best = max(stretches, key=lambda stretch: stretch.support)
+    rivals = [stretch for stretch in stretches if stretch.support >= RIVAL_SHARE * best.support]
+    point_s = (best.low_s + best.high_s) / 2
+    covering = _covering(votes, point_s)
+    # One fit draws support over the width of its votes. Any more is traffic that repeats itself.
+    width_s = min(vote.high_s - vote.low_s for vote in covering)
+    has_rivals = rivals[-1].high_s - rivals[0].low_s > width_s + STAMP_JITTER_S / 2
+    is_timed = any(vote.way for vote in covering)
+    zones = [(stretch.support, zone_s) for stretch in stretches if (zone_s := stretch.zone_s(expected_s)) is not None]
+    if zones and (has_rivals or (not is_timed and best.zone_s(expected_s) is not None)):
+        _, zone_s = max(zones, key=lambda zone: (zone[0], -abs(zone[1] - (expected_s or 0))))
+        return Outcome(*_estimate(_covering(votes, zone_s), zone_s), True)
+    offset_s, uncertainty_s = _estimate(covering, None)
+    doubt_s = max(offset_s - rivals[0].low_s, rivals[-1].high_s - offset_s) - width_s / 2 if has_rivals else 0
+    return Outcome(offset_s, uncertainty_s + doubt_s, doubt_s <= MAX_DOUBT_S)
 
 
-def _places(votes: Sequence[Vote]) -> Iterator[Place]:
-    """Sweeps over the offsets. Each witness counts once, with its best vote."""
-    edges = sorted(
-        [(vote.low_s, False, vote.witness, vote.weight) for vote in votes]
-        + [(vote.high_s, True, vote.witness, vote.weight) for vote in votes]
-    )
+def _sweep(votes: Sequence[Vote]) -> list[Stretch]:
+    """The stretches that have support, in order. Each witness counts once, with its best vote."""
+    edges = [(vote.low_s, False, vote) for vote in votes] + [(vote.high_s, True, vote) for vote in votes]
     weights: dict[str, list[float]] = defaultdict(list)
-    support, risen_at_s = 0.0, None
-    for offset_s, is_end, witness, weight in edges:
-        before = max(weights[witness], default=0)
-        (weights[witness].remove if is_end else weights[witness].append)(weight)
-        change = max(weights[witness], default=0) - before
-        if change > 0:
-            risen_at_s = offset_s
-        elif change < 0 and risen_at_s is not None:
-            yield Place(support, risen_at_s, offset_s)
-            risen_at_s = None
-        support += change
+    stretches, support, since_s = [], 0.0, -math.inf
+    for offset_s, is_end, vote in sorted(edges, key=lambda edge: edge[:2]):
+        own = weights[vote.witness]
+        before = max(own, default=0)
+        (own.remove if is_end else own.append)(vote.weight)
+        if change := max(own, default=0) - before:
+            if support:
+                stretches.append(Stretch(since_s, offset_s, support))
+            support, since_s = support + change, offset_s
+    return stretches
 
 
-def _covering(votes: Sequence[Vote], place: Place) -> list[Vote]:
-    """Each witness's best vote for a place."""
-    middle_s = (place.low_s + place.high_s) / 2
-    covering = [vote for vote in votes if vote.low_s <= middle_s <= vote.high_s]
-    covering.sort(key=lambda vote: (vote.weight, vote.way is not None, -abs(vote.offset_s - middle_s)))
+def _covering(votes: Sequence[Vote], point_s: float) -> list[Vote]:
+    """Each witness's best vote for an offset."""
+    covering = [vote for vote in votes if vote.low_s <= point_s <= vote.high_s]
+    covering.sort(key=lambda vote: (vote.weight, vote.way is not None, -abs(vote.offset_s - point_s)))
     return list({vote.witness: vote for vote in covering}.values())
 
 
-def _estimate(votes: Sequence[Vote], place: Place, has_stamps: bool) -> tuple[float, float]:
-    """The offset and its uncertainty."""
-    covering = _covering(votes, place)
-    ways = [[vote.offset_s for vote in covering if vote.way == way] for way in ("in", "out")]
-    medians_s = [_median(offsets_s) for offsets_s in ways if offsets_s]
-    if not medians_s:
-        zone_s = place.as_stamped_s() if has_stamps else None
-        likely_s = min(max(_median([vote.offset_s for vote in covering]), place.low_s), place.high_s)
+def _estimate(votes: Sequence[Vote], zone_s: float | None) -> tuple[float, float]:
+    """The offset and its uncertainty, from votes that agree."""
+    timed = [vote for vote in votes if vote.way]
+    timed = [vote for vote in timed if vote.weight >= 1] or timed
+    if not timed:
+        low_s, high_s = max(vote.low_s for vote in votes), min(vote.high_s for vote in votes)
+        likely_s = min(max(_median([vote.offset_s for vote in votes]), low_s), high_s)
         offset_s = likely_s if zone_s is None else zone_s
-        return offset_s, max(offset_s - place.low_s, place.high_s - offset_s)
-    # Away from the socket, packets to it are seen early and packets from it late, by the same delay.
-    offset_s = sum(medians_s) / len(medians_s)
-    delay_s = min(vote.rtt_s for vote in covering if vote.way) / 2 if len(medians_s) == 1 else 0
-    scatter_s = _median([abs(vote.offset_s - offset_s) for vote in covering if vote.way])
+        return offset_s, max(offset_s - low_s, high_s - offset_s)
+    # Away from the socket, packets to it are seen early and packets from it late: by the same delay, but for queues.
+    ways = [_unqueued(same) for way in ("in", "out") if (same := [vote for vote in timed if vote.way == way])]
+    offset_s = sum(_median([vote.offset_s for vote in way]) for way in ways) / len(ways)
+    delay_s = min(vote.rtt_s for vote in timed) / 2 if len(ways) == 1 else 0
+    scatter_s = max(_median([abs(vote.offset_s - offset_s) for vote in way]) for way in ways)
     return offset_s, TICK_S + delay_s + scatter_s
+
+
+def _unqueued(votes: Sequence[Vote]) -> list[Vote]:
+    least_s = min(vote.rtt_s for vote in votes)
+    return [vote for vote in votes if vote.rtt_s <= least_s * UNQUEUED_RTT_RATIO + TICK_S]
 
 
 def _median(values: Sequence[float]) -> float:

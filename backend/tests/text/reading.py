@@ -3,8 +3,10 @@
 import gzip
 import json
 import tempfile
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
+from unittest.mock import patch
 
 from tcpwhy.ingest.pipeline import analyze
 from tcpwhy.ingest.request import InputFile, Options
@@ -34,9 +36,10 @@ class Reading:
         return [round(time_s - self.samples[0]["time_s"], 3) for time_s in self.column("time_s")]
 
 
-def read(files, **options):
-    """`files` is one file's content, or names with their contents."""
-    with tempfile.TemporaryDirectory() as folder:
+def read(files, judged=False, **options):
+    """`files` is one file's content, or names with their contents. The rules take half the time, so they are optional."""
+    rules = nullcontext() if judged else patch("tcpwhy.ingest.pipeline.judge")
+    with tempfile.TemporaryDirectory() as folder, rules:
         inputs = []
         for name, content in (files if isinstance(files, dict) else {"x.txt": files}).items():
             Path(folder, name).write_bytes(content.encode() if isinstance(content, str) else content)

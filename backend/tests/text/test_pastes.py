@@ -14,7 +14,7 @@ LOOP = (PASTED / "loop-date-lines.ss.txt").read_text()
 @pytest.mark.parametrize("path", sorted(PASTED.glob("*.txt")), ids=lambda path: path.name)
 def test_a_paste_gives_its_label(path):
     label = json.loads(path.with_name(path.name.split(".")[0] + ".expect.json").read_text())
-    reading = read(path.read_bytes())
+    reading = read(path.read_bytes(), judged="fires" in label or "quiet" in label)
     assert not [warning for warning in reading.report.warnings if "not read" in warning]
     if "packets" in label:
         totals = reading.report.totals

@@ -28,9 +28,9 @@ def times_ns(reading):
 
 
 @cache
-def captured(name):
+def captured(name, judged=False):
     [pcap] = [content for file, content in recording(name).items() if ".pcap" in file]
-    return pcap, read(pcap)
+    return pcap, read(pcap, judged)
 
 
 @pytest.mark.parametrize(
@@ -47,8 +47,8 @@ def test_flags_change_nothing(flags):
 )
 @pytest.mark.parametrize("flags", ["-nv", "-nvS"])
 def test_recordings_give_the_same_findings(name, flags):
-    pcap, capture = captured(name)
-    assert essence(read(printed(pcap, flags))) == essence(capture)
+    pcap, capture = captured(name, judged=True)
+    assert essence(read(printed(pcap, flags), judged=True)) == essence(capture)
 
 
 REWRAPS = {
