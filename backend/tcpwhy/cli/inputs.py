@@ -24,6 +24,8 @@ def input_files(arguments: Sequence[str]) -> Iterator[list[InputFile]]:
             if argument == "-" or not _rereadable(Path(argument)):
                 copy = stack.enter_context(tempfile.NamedTemporaryFile(prefix="tcpwhy-"))
                 stream = sys.stdin.buffer if argument == "-" else stack.enter_context(Path(argument).open("rb"))
+                if stream.isatty():
+                    print("Paste the text, then press Ctrl-D.", file=sys.stderr)
                 shutil.copyfileobj(stream, copy)
                 copy.flush()
                 files.append(InputFile(Path(copy.name), "stdin" if argument == "-" else name_of(Path(argument))))

@@ -171,6 +171,7 @@ def _build(incident: Incident, folder: Path) -> tuple[Outcome, dict[str, Any]]:
     outcome = Outcome(
         incident.revision,
         analysis=folder.name,
+        database_bytes=(folder / DATABASE).stat().st_size,
         verdict=report.verdict,
         worst=worst[0] if worst else None,
         rules=list(dict.fromkeys(group.rule for group in report.groups)),

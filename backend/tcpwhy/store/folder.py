@@ -55,7 +55,7 @@ class Store:
             self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
             write_json(marker, {"format": FORMAT})
         for folder in self.incidents, self.imports, self.queue, self.staging:
-            folder.mkdir(exist_ok=True)
+            folder.mkdir(mode=0o700, exist_ok=True)
 
     def generated_token(self) -> str:
         path = self.root / "token"

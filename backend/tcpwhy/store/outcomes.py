@@ -37,6 +37,7 @@ class Outcome:
     revision: int
     error: str | None = None
     analysis: str | None = None
+    database_bytes: int | None = None
     verdict: str | None = None
     worst: WorstFinding | None = None
     rules: list[str] = field(default_factory=list)
@@ -68,7 +69,11 @@ def current_outcome(incident: Incident) -> Outcome | None:
     if not record or (record["revision"], record["version"]) != (incident.revision, ANALYSIS_VERSION):
         return None
     outcome = Outcome(**record | {"worst": record["worst"] and WorstFinding(**record["worst"])})
-    return outcome if outcome.error or database_of(incident, outcome).exists() else None
+    try:
+        whole = outcome.error or database_of(incident, outcome).stat().st_size == outcome.database_bytes
+    except FileNotFoundError:
+        return None
+    return outcome if whole else None  # a copy of the data folder can be cut short
 
 
 def status_of(incident: Incident, outcome: Outcome | None) -> Status:

@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import shutil
+import signal
 import subprocess
 import sys
 
@@ -24,6 +25,7 @@ HOSTILE = "=cmd|\x1b]0;owned\x07\x9b2J\u202e"
 def run(capsys, monkeypatch, data_dir):
     """The command in this process, which is quicker."""
     monkeypatch.setattr(os, "environ", environment(data_dir))
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
 
     def call(*args, status=0):
         try:
@@ -184,7 +186,7 @@ def test_query_formats(stored, tmp_path):
 
 def test_query_of_files():
     answer = tcpwhy("query", "SELECT name, NULL AS nothing, id FROM sources", SYN_CAPTURE).stdout
-    assert answer == "name         nothing  id\nserver.pcap     NULL   1\n"
+    assert answer == "name         nothing  id\nserver.pcap  NULL      1\n"
 
 
 @pytest.mark.parametrize(

@@ -151,6 +151,14 @@ def test_an_analysis_that_runs_out_of_memory_says_so(data_dir):
     assert tcpwhy_json("reanalyze", incident.id, data_dir=data_dir)["items"][0]["status"] == "ready"
 
 
+def test_an_analysis_that_was_cut_short_is_rebuilt(server):
+    incident = server.analyzed(SYN_CAPTURE)
+    (database,) = server.data_dir.glob(f"incidents/{incident}/cache/*/analysis.duckdb")
+    os.truncate(database, 1000)
+    assert server.until("ready", incident)["analysis"] != database.parent.name
+    assert server.get(f"/incidents/{incident}/findings")["items"][0]["rule"] == "syn-stale-ack"
+
+
 def test_a_full_disk_gives_a_clear_status(data_dir):
     # A limit on the size of files fails writes as a full disk does, and needs no privileges.
     with Server(data_dir, wrapper=["prlimit", "--fsize=70000"]) as server:
