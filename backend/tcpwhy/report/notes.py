@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from duckdb import DuckDBPyConnection
-from tcpwhy.report.connections import present_id, resolve
 
 from tcpwhy.errors import UserError
+from tcpwhy.report.connections import present_id, resolve
 from tcpwhy.store.notes import StoredNote
 
 

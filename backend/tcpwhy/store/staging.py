@@ -76,7 +76,9 @@ class Staging:
     ) -> tuple[Incident, bool]:
         """The incident, and whether it is new. With `skip_repeat`, one of the same content and options stands in."""
         store = self._store
-        content = json.dumps([sorted(file.sha256 for file in self.files), options], sort_keys=True)
+        hashes = [file.sha256 for file in self.files]
+        # The order of the files matters only to clock offsets, which name them by number.
+        content = json.dumps([hashes if "clock_offsets_s" in options else sorted(hashes), options], sort_keys=True)
         key = hashlib.sha256(content.encode()).hexdigest()
         if skip_repeat and (earlier := self._incident_with(key)):
             return incidents.load(store, earlier), False

@@ -17,6 +17,8 @@ from tcpwhy.cli.arguments import parse
 from tcpwhy.cli.inputs import options_from
 from tcpwhy.cli.terminal import paragraph
 from tcpwhy.ingest.request import Options
+from tcpwhy.store.folder import Store
+from tcpwhy.store.staging import Staging
 
 HOSTILE = "=cmd|\x1b]0;owned\x07\x9b2J\u202e"
 
@@ -206,9 +208,26 @@ def test_reanalyze_keeps_earlier_flags_and_delete_forgets_the_content(run):
     imported = json.loads(run("import", IDLE_CAPTURE, IDLE_DUMPS, "--clock-offset", "2=5", "--json").out)
     run("reanalyze", imported["id"], "--port", "10443")
     assert json.loads(run("show", imported["id"], "--json").out)["sources"][1]["clock_offset_s"] == 5
-    assert "Already stored: " + imported["url"] in run("import", IDLE_DUMPS, IDLE_CAPTURE, "--clock-offset", "2=5").out
+    assert "Already stored: " + imported["url"] in run("import", IDLE_CAPTURE, IDLE_DUMPS, "--clock-offset", "2=5").out
     run("delete", imported["id"])
     assert json.loads(run("list", "--json").out) == {"items": []}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "repeat"),
+    [({}, {}, True), ({}, {"ports": [80]}, False), ({"clock_offsets_s": {2: 5}}, {"clock_offsets_s": {2: 5}}, False)],
+)
+def test_the_same_files_in_another_order_repeat_unless_the_options_mean_otherwise(data_dir, first, second, repeat):
+    def is_new(contents, options):
+        with Staging(Store(data_dir)) as staging:
+            for content in contents:
+                staging.begin("file")
+                staging.write(content)
+                staging.end()
+            return staging.create(None, "", options, skip_repeat=True)[1]
+
+    assert is_new([b"a", b"b"], first)
+    assert is_new([b"b", b"a"], second) != repeat
 
 
 def test_long_work_draws_a_bar_on_a_terminal():

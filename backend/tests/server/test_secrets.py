@@ -103,7 +103,7 @@ def markers_in(responses):
 
 def spellings(marker):
     yield from (marker, marker.hex().encode(), marker.hex(":").encode(), marker.hex(" ").encode())
-    yield from (base64.b64encode(marker[shift:])[:-4] for shift in range(3) if len(marker) > 12)
+    yield from (base64.b64encode(marker[shift:])[:-4] for shift in range(3))
 
 
 def test_a_default_share_shows_no_marker(server, planted):
@@ -121,8 +121,14 @@ def test_a_default_share_shows_no_marker(server, planted):
     }
 
 
-def test_a_display_filter_cannot_probe_the_payload(server, planted):
+def test_the_originals_hold_every_marker(server, planted):
     incident, values = planted
+    with server.client(server.share(incident, originals=True)["token"]) as visitor:
+        assert markers_in(visitor.get(f"/incidents/{incident}/files/{n}") for n in values["file_id"]) == set(MARKERS)
+
+
+def test_a_display_filter_cannot_probe_the_payload(server, planted):
+    incident, _ = planted
     params = {"from_s": 0, "to_s": 4e9, "display_filter": 'tcp contains "s3cr3t"'}
     url = f"{server.url}/api/private/incidents/{incident}/connections/1-1/packets"
     with server.client(server.share(incident, raw_text=True)["token"]) as visitor:
@@ -136,11 +142,12 @@ def test_a_display_filter_cannot_probe_the_payload(server, planted):
     [
         ("raw_text", set(), {"payload", "udp", "comment", "printed", "md5", "remark"}),
         ("payload", {"payload"}, {"udp", "row", "md5", "remark"}),
-        ("originals", set(MARKERS), set()),
     ],
 )
 def test_each_allowance_shows_no_more_than_it_says(server, planted, allowed, shown, hidden):
     incident, values = planted
-    found = markers_in(response for _, response in crawl(server, server.share(incident, **{allowed: True})["token"], values))
+    found = markers_in(
+        response for _, response in crawl(server, server.share(incident, **{allowed: True})["token"], values)
+    )
     assert shown <= found
     assert not hidden & found

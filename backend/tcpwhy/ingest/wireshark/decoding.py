@@ -9,7 +9,7 @@ from tcpwhy.ingest.request import Progress
 from tcpwhy.ingest.wireshark import tools
 from tcpwhy.ingest.wireshark.convert import convert
 from tcpwhy.ingest.wireshark.dissect import Dissection, dissect
-from tcpwhy.isolation import CrashedError, LimitExceededError
+from tcpwhy.isolation import LimitExceededError
 
 ALL_FRAMES = 2**32 - 1
 NOT_A_CAPTURE = "is not a capture in any format that Wireshark knows, nor text."
