@@ -83,7 +83,7 @@ export function timeAxis(range: Range, clock: Clock): Painter {
     const edges = plotEdges(width);
     const x = scaleLinear(range, edges);
     const marks = timeTicks(range, span(edges), clock);
-    line(ctx, palette.rule, [edges[0], 0.5], [edges[1], 0.5]);
+
     for (const { at, label } of marks) {
       const left = Math.round(x(at)) + 0.5;
       line(ctx, palette.rule, [left, 0], [left, 5]);

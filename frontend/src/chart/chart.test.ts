@@ -1,9 +1,9 @@
 import { scaleLinear } from "d3";
 import { describe, expect, test } from "vitest";
-import type { Graph, Packet, Rung } from "../api/types";
+import type { Finding, Graph, Packet, Rung } from "../api/types";
 import { timeTicks, valueTicks } from "./axes";
 import { flights } from "./figures/bursts";
-import { ladderRows } from "./figures/ladder";
+import { ladderRows } from "./figures/ladderRows";
 import type { Layer } from "./layer";
 import { runsOf } from "./layers/samples";
 import { fitDomain } from "./paint";
@@ -70,8 +70,8 @@ describe("axes", () => {
   });
 
   test("a far-off window edge does not flatten the segments, and a near one is shown", () => {
-    const data = { marks: marksOf([1, 2], [0, 1000]) } as Layer;
-    const edge = (value: number) => ({ marks: marksOf([1], [value]), aloof: true }) as Layer;
+    const data = { marks: marksOf([1, 2], [0, 1000]) } as unknown as Layer;
+    const edge = (value: number) => ({ marks: marksOf([1], [value]), aloof: true }) as unknown as Layer;
     expect(fitDomain(sequence, [data, edge(3e6)], [0, 3], false)[1]).toBeLessThan(1200);
     expect(fitDomain(sequence, [data, edge(1500)], [0, 3], false)[1]).toBeGreaterThan(1500);
   });
@@ -118,7 +118,12 @@ test("a ladder marks the wait, and not the gap after the earlier connection", ()
     packet: { time_s } as Packet,
     earlier,
     skipped_before: 0,
+    last: false,
   });
-  const rows = ladderRows([rung(0, true), rung(30), rung(30.001), rung(31.001)], []);
+  const rows = ladderRows(
+    { start_s: 30, end_s: 31.001 } as Finding,
+    [rung(0, true), rung(30), rung(30.001), rung(31.001)],
+    [],
+  );
   expect(rows.map(({ is }) => is)).toEqual(["remark", "packet", "remark", "packet", "packet", "wait", "packet"]);
 });

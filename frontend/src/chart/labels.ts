@@ -40,6 +40,11 @@ export class Labels {
     for (const cell of this.cells(area)) this.inked.add(cell);
   }
 
+  /** Keeps all words out of an area. */
+  reserve(area: Box): void {
+    this.taken.push(area);
+  }
+
   /** Words with a leader line to a point. Nothing is written if the point is out of view or there is no room. */
   callout(words: string, x: number, y: number, color: Color): void {
     const { box, surface } = this;
@@ -60,12 +65,43 @@ export class Labels {
     this.write(words, lines, area, color);
   }
 
+  /** A short word with no frame above a mark, stacked on any that are already there. */
+  tag(word: string, x: number, y: number, color: Color): void {
+    const { ctx, palette } = this.surface;
+    const half = word.length * 3.6;
+    const areas = [-13, -28, -43, 14, 29].map((dy) => ({
+      left: x - half,
+      right: x + half,
+      top: y + dy - 5,
+      bottom: y + dy + 5,
+    }));
+    const area = areas.find((each) => each.top > this.box.top - 5 && !this.taken.some((other) => overlap(each, other)));
+    if (!area) return;
+    text(ctx, word, x, area.top + 5, { color: palette[color], align: "center", size: 10, weight: 650 });
+    this.taken.push(area);
+  }
+
   /** Words centred on a point, moved only to stay in view. */
   caption(words: string, x: number, y: number, color: Color): void {
     const { lines, width, height } = this.measure(words);
-    const area = this.inside(x, y, width, height);
-    if (this.taken.some((other) => overlap(area, other))) this.callout(words, x, y, color);
-    else this.write(words, lines, area, color);
+
+    const beside = [0, 0.6, -0.6].map((shift) => this.inside(x + shift * (width + 30), y, width, height));
+    const area = beside.find((each) => !this.taken.some((other) => overlap(each, other)));
+    if (area) this.write(words, lines, area, color);
+    else this.callout(words, x, y, color);
+  }
+
+  /** A height at which something can be drawn across the plot, over the fewest marks. */
+  clearestRow(): number {
+    const { top, bottom } = this.box;
+    const ink = (y: number) =>
+      this.cells({ ...this.box, top: y - 12, bottom: y + 12 }).filter((cell) => this.inked.has(cell)).length;
+    return (
+      least(
+        [0.45, 0.25, 0.65, 0.82].map((share) => top + (bottom - top) * share),
+        ink,
+      ) ?? top
+    );
   }
 
   /** A double arrow between two x positions, with words on it or, if it is short, beside it. */
@@ -85,7 +121,7 @@ export class Labels {
   private measure(words: string) {
     const { ctx } = this.surface;
     ctx.font = font(12, 550);
-    const lines = wrap(ctx, words, Math.min(WIDEST, (this.box.right - this.box.left) * 0.8));
+    const lines = wrap(ctx, words, Math.min(WIDEST, (this.box.right - this.box.left) * 0.62));
     const width = Math.max(...lines.map((each) => ctx.measureText(each).width)) + 2 * PADDING;
     return { lines, width, height: lines.length * LINE_HEIGHT + PADDING };
   }

@@ -2,18 +2,21 @@ import { min, scaleLinear } from "d3";
 import type { Selected } from "../api/types";
 import type { Clock } from "../format/time";
 import { drawGrid, timeTicks, valueScale, valueTicks, WRITE } from "./axes";
-import { clamp, clipped, type Frame, type Geometry, nearX, nearY, type Painter, plotEdges } from "./frame";
+import { clipped, type Frame, font, type Geometry, nearX, nearY, type Painter, plotEdges } from "./frame";
 import { Labels } from "./labels";
 import { eachMark, extentOf, type Layer } from "./layer";
 import { laneBox } from "./layers/blocks";
+import { translucent } from "./palette";
 import type { Panel } from "./panel";
-import { type Range, slice, span, union } from "./range";
-import { marker, text } from "./shapes";
+import { contains, type Range, slice, span, union } from "./range";
+import { fill, marker, text } from "./shapes";
 
 export const LANE_PIXELS = 24;
 export const PADDING_PIXELS = 8;
 /** An aloof layer may stretch the axis to this many times what the others need. */
 const ALOOF_STRETCH = 1.8;
+
+const NARROWEST_BYTES = 10;
 
 /** What a finding or a note adds to a panel: shading under the marks, and words over them. */
 export interface Annotation {
@@ -44,7 +47,16 @@ export function fitDomain(panel: Panel, layers: Layer[], range: Range, log: bool
     return [Math.min(smallest, high || 1) / 2, (high || 1) * 2];
   }
   if (panel.fromZero) return [0, high * 1.12 || 1];
-  return slice([low, Math.max(high, low + 10)], -0.06, 1.1);
+  const padding = Math.max(0, NARROWEST_BYTES - (high - low)) / 2;
+  return slice([Math.max(Math.min(low, 0), low - padding), high + padding], -0.06, 1.1);
+}
+
+/** Whether a record's mark is above or below what a panel shows. */
+export function cutsOff({ layers, domain }: Plot, record: string): boolean {
+  return layers.some(({ marks, aloof }) => {
+    const value = marks.high[marks.record.indexOf(record)];
+    return !aloof && value != null && !contains(domain, value);
+  });
 }
 
 export function geometryOf({ range, domain, log, panel }: Plot, width: number, height: number): Geometry {
@@ -67,9 +79,10 @@ export function panelPainter(plot: Plot, annotations: Annotation[], selected: Se
     clipped(frame, () => {
       for (const annotation of annotations) annotation.under?.(frame, layers);
       for (const layer of layers) layer.draw(frame);
+      pointToHidden(frame, plot);
       if (annotations.length > 0 && panel.unit !== null) for (const layer of layers) keepWordsOff(frame, layer);
       for (const annotation of annotations) annotation.over?.(frame, layers);
-      pointToHidden(frame, plot);
+
       if (selected) ringSelected(frame, layers, selected);
     });
     return frame.labels.written;
@@ -93,15 +106,20 @@ function keepWordsOff(frame: Frame, { marks, holds }: Layer): void {
   });
 }
 
-/** Says where a line is when all of it is above the plot. */
-function pointToHidden({ ctx, box, palette }: Frame, { layers, range, domain, panel }: Plot): void {
+/** Says where a line is when it has left the plot by the top. */
+function pointToHidden({ ctx, box, palette, labels }: Frame, { layers, range, domain, panel }: Plot): void {
   const hidden = layers.flatMap((layer) => {
-    const lowest = layer.aloof ? extentOf(layer, range)?.[0] : undefined;
+    const lowest = layer.aloof ? extentOf(layer, slice(range, 0.5, 1))?.[0] : undefined;
     return lowest !== undefined && lowest > domain[1] + span(domain) * 0.02 ? [{ ...layer.key, lowest }] : [];
   });
   hidden.forEach(({ label, color, lowest }, index) => {
-    const words = `↑ ${label} at ${WRITE[panel.unit ?? ""](lowest)} or more`;
-    text(ctx, words, box.right - 4, box.top + 1 + index * 13, { color: palette[color], align: "right", weight: 550 });
+    const words = `↑ ${label} above ${WRITE[panel.unit ?? ""](lowest)}`;
+    const y = box.top + 2 + index * 14;
+    ctx.font = font(11, 550);
+    const area = { left: box.left, right: box.left + ctx.measureText(words).width + 8, top: y - 7, bottom: y + 7 };
+    fill(ctx, translucent(palette.paper, 0.85), area);
+    text(ctx, words, box.left + 4, y, { color: palette[color], weight: 550 });
+    labels.reserve(area);
   });
 }
 
@@ -110,7 +128,7 @@ function ringSelected(frame: Frame, layers: Layer[], { kind, record }: Selected)
     const index = marks.of === kind && !aloof ? marks.record.indexOf(record) : -1;
     const value = marks.high[index] ?? null;
     if (value === null) continue;
-    const y = clamp(nearY(frame, value), frame.box.top, frame.box.bottom);
+    const y = nearY(frame, value);
     marker(frame.ctx, "ring", frame.palette.ink, nearX(frame, marks.time_s[index]), y, 170);
   }
 }

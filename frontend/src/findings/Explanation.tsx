@@ -25,7 +25,8 @@ export function Explanation({ picture }: { picture: Picture }) {
       </section>
       <section className="fix">
         <h3>
-          <Wrench size={13} aria-hidden /> The fix
+          <Wrench size={13} aria-hidden /> The fix,{" "}
+          {finding.owner === "network" ? "in the network" : `at the ${finding.owner}`}
         </h3>
         <p>
           <Prose>{finding.remedy}</Prose>

@@ -1,8 +1,8 @@
 import { type ReactNode, useMemo } from "react";
-import type { Finding, Picture } from "../api/types";
-import { figureOf } from "../chart/figures";
+import type { Picture } from "../api/types";
+import { figuresOf } from "../chart/figures";
 import { duration, plural } from "../format/units";
-import { culprit, endpoints } from "../format/words";
+import { capitalized, endpoints } from "../format/words";
 import { FigureView } from "../graph/FigureView";
 import { Prose, SeverityBadge } from "../ui/text";
 import { Explanation } from "./Explanation";
@@ -10,17 +10,16 @@ import { Explanation } from "./Explanation";
 const CONFIDENCE = { certain: "This is certain", likely: "This is likely", possible: "This is possible, not proven" };
 
 /** One sentence with the cause, the host, the cost and the confidence. */
-export function Headline({ finding, children }: { finding: Finding; children?: ReactNode }) {
-  const { title, severity, confidence, cost_s, count, owner } = finding;
+export function Headline({ picture: { finding, headline }, children }: { picture: Picture; children?: ReactNode }) {
+  const { title, severity, confidence, cost_s, count } = finding;
   return (
     <div className="headline">
       <h2>
-        <Prose>{title}</Prose>
+        <Prose>{capitalized(headline)}</Prose>
         <span className="rest">
-          , {owner === "network" ? "in" : "at"} <b>{culprit(finding)}</b>
           {cost_s ? (
             <>
-              : <b>{duration(cost_s)}</b> lost
+              , which cost <b>{duration(cost_s)}</b>
             </>
           ) : null}{" "}
           <span title={CONFIDENCE[confidence]}>({confidence})</span>.
@@ -28,8 +27,11 @@ export function Headline({ finding, children }: { finding: Finding; children?: R
       </h2>
       <p className="row muted">
         <SeverityBadge severity={severity} />
-        <span>{endpoints(finding)}</span>
-        {count > 1 && <span>· {plural(count, "event")}</span>}
+        <span>
+          {[title, count > 1 && plural(count, finding.connection ? "event" : "connection"), endpoints(finding)]
+            .filter(Boolean)
+            .join(" · ")}
+        </span>
         {children}
       </p>
     </div>
@@ -48,14 +50,15 @@ export function FindingLayout({ picture, children }: { picture: Picture; childre
   );
 }
 
-/** The picture of a finding that has no connection. */
-export function CensusCard({ picture }: { picture: Picture }) {
-  const figure = useMemo(() => figureOf(picture), [picture]);
+/** The picture of a finding that has nothing to draw over a connection's time. */
+export function FiguresCard({ picture }: { picture: Picture }) {
+  const figures = useMemo(() => figuresOf(picture), [picture]);
+  if (figures.length === 0) return null;
   return (
-    figure && (
-      <div className="card graph">
-        <FigureView figure={figure} />
-      </div>
-    )
+    <div className="card graph">
+      {figures.map((figure) => (
+        <FigureView key={figure.title} figure={figure} />
+      ))}
+    </div>
   );
 }

@@ -31,7 +31,8 @@ test.each([
   [0.25, "250 ms"],
   [0.9999, "1 s"],
   [3.375, "3.375 s"],
-  [925, "15.4 min"],
+  [925, "925 s"],
+  [1800, "30 min"],
 ])("%d seconds read as %s", (seconds, text) => expect(duration(seconds)).toBe(text));
 
 test("a wall clock carries a rounded fraction into the second", () => {

@@ -19,8 +19,8 @@ export function moment(time_s: number, clock: Clock, decimals = 6): string {
 
 /** What the axis counts from: the day and the zone, for a wall clock. */
 export function clockCaption(time_s: number, clock: Clock): string {
-  if (clock.kind === "dumps") return "ss dumps in order; they carry no time";
-  if (clock.kind === "relative") return "Time since the start";
+  if (clock.kind === "dumps") return "In order: the input carries no time";
+  if (clock.kind === "relative") return "";
   const date = new Date(time_s * 1000);
   return clock.kind === "utc" ? utcFormat("%Y-%m-%d UTC")(date) : timeFormat("%Y-%m-%d UTC%Z")(date);
 }

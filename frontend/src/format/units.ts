@@ -22,7 +22,7 @@ export function duration(seconds: number): string {
   if (size < 1e-3) return `${threeDigits(seconds * 1e6)} µs`;
   if (size < 1) return `${threeDigits(seconds * 1e3)} ms`;
   if (size < 10) return `${format(".3~f")(seconds)} s`;
-  if (size < 180) return `${threeDigits(seconds)} s`;
+  if (size < 1000) return `${threeDigits(seconds)} s`;
   if (size < 7200) return `${threeDigits(seconds / 60)} min`;
   return `${threeDigits(seconds / 3600)} h`;
 }

@@ -8,7 +8,8 @@ export function endpoint({ address, port }: Endpoint): string {
 export const endpoints = (of: Connection | Finding) => `${endpoint(of.client)} → ${endpoint(of.server)}`;
 export const senderOf = (direction: Direction): Side => (direction === "client-to-server" ? "client" : "server");
 export const peerOf = (side: Side): Side => (side === "client" ? "server" : "client");
-export const capitalized = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
+/** An address or a name with digits stays as it is. */
+export const capitalized = (text: string) => text.replace(/^[a-z](?=[a-z-]*(,? |$))/, (first) => first.toUpperCase());
 
 /** Whose fault it is. */
 export function culprit(finding: Finding): string {

@@ -4,7 +4,8 @@ import { fetchEvent, fetchPlace } from "../api/charts";
 import { save } from "../api/download";
 import { useIncident } from "../api/incident";
 import type { Outline, Picture, Selected } from "../api/types";
-import { figureOf, isSnapshot } from "../chart/figures";
+import { figuresOf } from "../chart/figures";
+import { cutsOff } from "../chart/paint";
 import { graphAsPng } from "../chart/png";
 import { centred, contains, middle } from "../chart/range";
 import type { Clock } from "../format/time";
@@ -48,10 +49,9 @@ export function GraphCard({ outline, picture, seed, view, setView, embedded }: P
   const [noteAt, setNoteAt] = useState<number | null>(null);
   const pointedAt = useRef<number | null>(null);
   const notes = useMemo(() => allNotes.filter((note) => note.connection === connection), [allNotes, connection]);
-  const figure = useMemo(() => picture && figureOf(picture), [picture]);
+  const figures = useMemo(() => (picture ? figuresOf(picture) : []), [picture]);
   const { scene, busy, error } = useScene(outline, view, seed);
   const { plots, annotations } = usePlots(scene, view, clock, picture, notes);
-  const onlyFigure = embedded && figure && picture?.plot && isSnapshot(picture.plot);
 
   /** The selected record's moment, or else the last one clicked, if that is in view. */
   async function currentMoment(): Promise<number | null> {
@@ -70,7 +70,9 @@ export function GraphCard({ outline, picture, seed, view, setView, embedded }: P
       if (!kind || !record || at == null) return;
       const selected = { kind, record };
       setView(({ range }) =>
-        contains(range, at) ? { selected } : { selected, range: centred(range, at), domains: {} },
+        contains(range, at) && !plots.some((plot) => cutsOff(plot, record))
+          ? { selected }
+          : { selected, range: contains(range, at) ? range : centred(range, at), domains: {} },
       );
     },
   });
@@ -105,13 +107,6 @@ export function GraphCard({ outline, picture, seed, view, setView, embedded }: P
     if (image) save(image, `tcpwhy-${connection}.png`);
   }
 
-  if (onlyFigure) {
-    return (
-      <section className="card graph" aria-label="Graph">
-        <FigureView figure={figure} />
-      </section>
-    );
-  }
   return (
     <section
       ref={ref}
@@ -125,14 +120,16 @@ export function GraphCard({ outline, picture, seed, view, setView, embedded }: P
       }
     >
       <Toolbar {...{ outline, view, setView, commands, tool, offline }} onSaveImage={saveImage} />
-      {figure && <FigureView figure={figure} onSelect={(selected) => setView(() => ({ selected }))} />}
+      {figures.map((figure) => (
+        <FigureView key={figure.title} figure={figure} onSelect={(selected) => setView(() => ({ selected }))} />
+      ))}
       {scene ? (
         <PanelStack
           {...{ scene, plots, annotations, clock, tool, setView }}
           range={view.range}
           selected={view.selected}
           whole={wholeOf(outline)}
-          leads={!figure}
+          leads={figures.length === 0}
           takesWheel={() => !embedded || hasFocus()}
           onPoint={point}
         />
@@ -143,7 +140,10 @@ export function GraphCard({ outline, picture, seed, view, setView, embedded }: P
       {helping && (
         <HelpSheet
           commands={commands}
-          legend={[...(figure?.legend ?? []), ...plots.flatMap(({ layers }) => layers.map(({ key }) => key))]}
+          legend={[
+            ...figures.flatMap(({ legend }) => legend),
+            ...plots.flatMap(({ layers }) => layers.map(({ key }) => key)),
+          ]}
           onClose={() => setHelping(false)}
         />
       )}

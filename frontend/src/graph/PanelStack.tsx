@@ -12,7 +12,7 @@ import { Prose } from "../ui/text";
 import { Legend } from "./Legend";
 import { PanelCanvas, type PanelControls } from "./PanelCanvas";
 
-const LEADING_PIXELS = 310;
+const LEADING_PIXELS = 290;
 /** The time-sequence graph's height when another panel or a figure leads. */
 const SUPPORTING_PIXELS = 190;
 

@@ -35,7 +35,9 @@ export function usePlots(scene: Scene | null, view: GraphView, clock: Clock, pic
     const leading = built.find(({ layers, panel }) => layers.length > 0 && panel.unit !== null);
     // A finding's numbers are those of its own direction and vantage.
     const applies = picture?.finding.direction === direction && picture.plot?.vantage === vantage;
-    const subject = scene && picture?.plot && applies && { finding: picture.finding, pins: picture.plot.pins, scene };
+    const subject = scene &&
+      picture?.plot &&
+      applies && { finding: picture.finding, pins: picture.plot.ladder.length > 0 ? [] : picture.plot.pins, scene };
     return built.map((each): Annotation[] => [
       ...(subject ? findingAnnotations(subject, each.panel.id, each === leading) : []),
       ...(notes.length > 0 ? [noteAnnotation(notes, each === leading)] : []),

@@ -1,7 +1,8 @@
 import { useCallback, useMemo, useState } from "react";
 import { IncidentContext, type IncidentScope } from "../api/incident";
 import type { EmbeddedReport, Graph, Picture, Plot } from "../api/types";
-import { CensusCard, FindingLayout, Headline } from "../findings/FindingLayout";
+import { isSnapshot } from "../chart/figures";
+import { FiguresCard, FindingLayout, Headline } from "../findings/FindingLayout";
 import { GraphCard } from "../graph/GraphCard";
 import { NoteList } from "../notes/NoteList";
 import { Prose } from "../ui/text";
@@ -44,12 +45,12 @@ export function ReportPage({ data: { title, description, notes, report, exhibits
         {report.groups.length > 0 && <Groups shown={null} />}
         {exhibits.map(({ picture, whole }) => (
           <article key={picture.finding.id} className="flow">
-            <Headline finding={picture.finding} />
+            <Headline picture={picture} />
             <FindingLayout picture={picture}>
-              {picture.plot ? (
+              {picture.plot && !isSnapshot(picture.plot) ? (
                 <EmbeddedGraph picture={picture} plot={picture.plot} whole={whole} />
               ) : (
-                <CensusCard picture={picture} />
+                <FiguresCard picture={picture} />
               )}
             </FindingLayout>
           </article>

@@ -1,5 +1,5 @@
 import type { Direction, Outline, Picture, Selected } from "../api/types";
-import { holeDomain } from "../chart/annotations/stuckHole";
+import { holeDomain, unacknowledgedDomain } from "../chart/annotations/stuckHole";
 import type { Range } from "../chart/range";
 import { rangeOf } from "../chart/tiles";
 import { CLOCKS, type ClockKind } from "../format/time";
@@ -41,16 +41,22 @@ export function connectionView(outline: Outline): GraphView {
   };
 }
 
+/** Faults that are a sliver of a long stream, and the part of the sequence axis that shows them. */
+const FITTED: Partial<Record<string, typeof holeDomain>> = {
+  "sack-hole-stuck": holeDomain,
+  "retransmit-blackhole": unacknowledgedDomain,
+};
+
 /** The view that shows a finding best. */
 export function findingView(outline: Outline, { finding, plot }: Picture): GraphView {
   if (!plot) return connectionView(outline);
-  const hole = finding.rule === "sack-hole-stuck" ? holeDomain(finding, plot.graph) : null;
+  const fitted = FITTED[finding.rule]?.(finding, plot.graph);
   return {
     ...connectionView(outline),
     direction: finding.direction,
     vantage: plot.vantage,
     range: rangeOf(plot.graph),
-    domains: hole ? { sequence: hole } : {},
+    domains: fitted ? { sequence: fitted } : {},
     panels: plot.panels,
   };
 }

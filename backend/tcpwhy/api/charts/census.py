@@ -1,4 +1,4 @@
-"""What ss saw of a finding that is about a listener or a whole host, and so has no connection to draw."""
+"""What ss saw of a listener, or of all the sockets that a finding is about."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -22,7 +22,7 @@ class Census:
     limit: int | None
 
 
-def census(db: DuckDBPyConnection, source: int, line: int) -> Census | None:
+def census(db: DuckDBPyConnection, source: int, line: int, *, only_listener: bool) -> Census | None:
     """Follows the sample at a line through its log: the same listener, or all sockets in its state on its port."""
     example = db.execute(
         f"SELECT socket, state, local_port, peer_port FROM private.samples WHERE source = {source} AND line = {line}"
@@ -31,6 +31,8 @@ def census(db: DuckDBPyConnection, source: int, line: int) -> Census | None:
         return None
     socket, state, local_port, peer_port = example[0]
     listening = state == "LISTEN"
+    if only_listener and not listening:
+        return None
     counted = (
         f"max(recv_q) FILTER (socket = {socket})"
         if listening

@@ -13,7 +13,6 @@ from tcpwhy.api.charts.parameters import LATEST_S, PREFIX, Conn, CurrentTrack, L
 from tcpwhy.api.charts.picture import Picture, picture
 from tcpwhy.api.charts.table import ConnectionPage, Selection, Sort, connection_page
 from tcpwhy.api.dependencies import Database
-from tcpwhy.api.results import get_finding
 from tcpwhy.report.model import Direction
 from tcpwhy.store.analysis import DIRECTIONS
 
@@ -31,7 +30,7 @@ def get_overview(db: Database) -> Overview | None:
 @router.get("/findings/{finding_id}/picture")
 @open_to_shares()
 def get_picture(db: Database, finding_id: str) -> Picture:
-    return picture(db, get_finding(db, finding_id))
+    return picture(db, finding_id)
 
 
 @router.get("/connections")

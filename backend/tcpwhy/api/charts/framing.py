@@ -17,13 +17,17 @@ REPEATS_SHOWN = 8
 """A fault that repeats hundreds of times is a blur. This many repeats show its rhythm."""
 
 
+OPENING = 0.15
+"""The share of a finding's length at which single packets can usually still be told apart."""
+
+
 @dataclass(frozen=True)
 class Framing:
-    """`zoom` is the whole connection, the finding, its worst event, or its first few repeats."""
+    """`zoom` is the whole connection, the finding, its worst event, its first few repeats, or its opening."""
 
     panels: tuple[Panel, ...]
     figure: Literal["bursts", "ladder"] | None = None
-    zoom: Literal["connection", "finding", "worst", "repeats"] = "finding"
+    zoom: Literal["connection", "finding", "worst", "repeats", "opening"] = "finding"
 
 
 DEFAULT_FRAMING = Framing(("sequence", "flight", "budget"))
@@ -37,7 +41,7 @@ FRAMINGS = {
     "rwnd-limited": Framing(("flight", "sequence", "budget")),
     "sndbuf-limited": Framing(("flight", "send-buffer", "budget")),
     "packet-loss": Framing(("sequence", "flight", "budget")),
-    "reordering": Framing(("sequence", "flight")),
+    "reordering": Framing(("sequence", "flight"), zoom="opening"),
     "retransmit-blackhole": Framing(("sequence", "state", "budget"), zoom="worst"),
     "pmtu-blackhole": Framing(("sequence", "state", "budget"), "ladder"),
     "nagle-delayed-ack": Framing(("sequence", "budget"), "ladder", "repeats"),
@@ -47,7 +51,7 @@ FRAMINGS = {
     "connection-reset": Framing(("sequence", "budget"), "ladder", "connection"),
     "idle-flow-dropped": Framing(("sequence", "budget"), "ladder", "connection"),
     "slow-response": Framing(("sequence", "budget"), "ladder", "worst"),
-    "close-wait-leak": Framing(("state", "receive-buffer"), zoom="connection"),
+    "close-wait-leak": Framing(("sequence", "state"), "ladder", "connection"),
 }
 
 
@@ -60,5 +64,7 @@ def time_range(finding: Finding, framing: Framing, outline: Outline) -> tuple[fl
         end_s = finding.facts.get("worst_end_s") or end_s
     elif framing.zoom == "repeats" and finding.count > REPEATS_SHOWN:
         end_s = start_s + (end_s - start_s) * REPEATS_SHOWN / finding.count
+    elif framing.zoom == "opening" and finding.count > 1:
+        end_s = start_s + (end_s - start_s) * OPENING
     margin_s = (end_s - start_s) * LEAD_IN
     return start_s - margin_s, end_s + margin_s

@@ -71,8 +71,8 @@ def render_report(db: DuckDBPyConnection, title: str, description: str, notes: l
 
 
 def _exhibit(db: DuckDBPyConnection, finding: Finding) -> Exhibit:
-    shown = picture(db, finding)
-    conn = resolve(db, finding.connection) if finding.connection else None
+    shown = picture(db, finding.id)
+    conn = resolve(db, shown.plot.outline.connection.id) if shown.plot else None
     if shown.plot is None or conn is None:
         return Exhibit(shown, None)
     outline, near = shown.plot.outline, shown.plot.graph
@@ -85,9 +85,7 @@ def _exhibit(db: DuckDBPyConnection, finding: Finding) -> Exhibit:
 def _built(suffix: str) -> str:
     for path in ASSETS.glob(f"*{suffix}"):
         return path.read_text(encoding="utf-8")
-    raise UserError(
-        "This installation has no web pages, which a report is made of. In a checkout, `make run` builds them."
-    )
+    raise UserError("A report needs the web pages, and this installation has none. In a checkout, run `make run`.")
 
 
 def _data_url(path: Path) -> str:

@@ -15,8 +15,10 @@ from tcpwhy.api.charts.rows import as_rows
 from tcpwhy.api.charts.series import samples_of
 from tcpwhy.api.charts.track import NO_TRACK, STALE, Track, find_track
 from tcpwhy.report.connections import resolve
+from tcpwhy.report.findings import worded
 from tcpwhy.report.model import Evidence, Finding
 from tcpwhy.store.analysis import DIRECTIONS
+from tcpwhy.store.disk import NotFoundError
 
 WIDTH_PIXELS = 1000
 
@@ -45,19 +47,25 @@ class Plot:
 
 @dataclass
 class Picture:
-    """A finding on a connection has a `plot`; one on a listener or a host may have a `census`."""
+    """`plot` is a connection over time, and `census` a listener or a whole host."""
 
     finding: Finding
+    headline: str
     plot: Plot | None
     census: Census | None
 
 
-def picture(db: DuckDBPyConnection, finding: Finding) -> Picture:
-    conn = None if finding.connection is None else resolve(db, finding.connection)
-    if conn is not None:
-        return Picture(finding, _plot(db, conn, finding), None)
+def picture(db: DuckDBPyConnection, finding_id: str) -> Picture:
+    found = worded(db, "WHERE id = ?", [finding_id])
+    if not found:
+        raise NotFoundError(f"The incident has no finding {finding_id!r}.")
+    finding, wording = found[0]
+    # A finding on many connections is drawn on the first that it cites.
+    names = [finding.connection] if finding.connection else [f"{e.source}-{_number(e)}" for e in finding.evidence]
+    conn = next((conn for name in names if (conn := resolve(db, name)) is not None), None)
     lines = [(evidence.source, evidence.line) for evidence in finding.evidence if evidence.line is not None]
-    return Picture(finding, None, census(db, *lines[0]) if lines else None)
+    counted = census(db, *lines[0], only_listener=finding.connection is not None) if lines else None
+    return Picture(finding, wording.headline, None if conn is None else _plot(db, conn, finding), counted)
 
 
 def _plot(db: DuckDBPyConnection, conn: int, finding: Finding) -> Plot:
@@ -68,14 +76,17 @@ def _plot(db: DuckDBPyConnection, conn: int, finding: Finding) -> Plot:
     direction = DIRECTIONS.index(finding.direction)
     from_s, to_s = time_range(finding, framing, shape)
     frames = [(evidence.source, _number(evidence)) for evidence in finding.evidence]
-    has_ladder = framing.figure == "ladder" and track != NO_TRACK
+    rungs = []
+    if framing.figure == "ladder" and track != NO_TRACK:
+        earlier = _earlier_track(db, finding, vantage)
+        rungs = ladder(db, track, earlier, frames, with_end=framing.zoom == "connection")
     return Plot(
         outline=shape,
         vantage=vantage,
         panels=list(framing.panels),
         graph=graph(db, conn, track, direction, from_s, to_s, WIDTH_PIXELS),
         pins=[pin for evidence in finding.evidence for pin in _pins(db, conn, track, direction, evidence)],
-        ladder=ladder(db, track, _earlier_track(db, finding, vantage), frames) if has_ladder else [],
+        ladder=rungs,
         bursts=bursts(db, track, direction, finding) if framing.figure == "bursts" else [],
     )
 

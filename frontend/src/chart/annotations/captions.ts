@@ -7,6 +7,8 @@ import { indicesIn, middle, type Range } from "../range";
 /** Words that point at one mark of the layer with this label, and may quote its value. */
 interface Caption {
   layer: string;
+  /** The layer to use when that one has no marks. */
+  or?: string;
   at: "first" | "middle" | "last" | "lowest" | "highest";
   say(value: string): string;
 }
@@ -30,8 +32,9 @@ function choose({ marks }: Layer, at: Caption["at"], range: Range): number | und
 export function captions(...all: Caption[]): Annotation {
   return {
     over(frame, layers) {
+      const named = (label?: string) => layers.find(({ key }) => key.label === label);
       for (const caption of all) {
-        const layer = layers.find(({ key }) => key.label === caption.layer);
+        const layer = named(caption.layer) ?? named(caption.or);
         const index = layer && choose(layer, caption.at, frame.range);
         if (!layer || index === undefined) continue;
         const [x, y] = [nearX(frame, layer.marks.time_s[index]), frame.y(layer.marks.high[index] ?? 0)];

@@ -21,6 +21,13 @@ export type Restart = Record<
 
 export const restartsOf = (finding: Finding) => (finding.facts.restarts ?? []) as Restart[];
 
+/** The wire only shows how much of a window was used. The finding's text has the kernel's figures, if ss gave any. */
+export const asStated = (finding: Finding, restart: Restart): Restart => ({
+  ...restart,
+  cwnd_before: fact(finding, "cwnd_before") ?? restart.cwnd_before,
+  cwnd_after: fact(finding, "cwnd_after") ?? restart.cwnd_after,
+});
+
 export function idleReset({ finding }: Subject): Annotations {
   const restarts = restartsOf(finding).flatMap(({ start_s, ...rest }) => (start_s ? [{ start_s, ...rest }] : []));
   return {
@@ -37,14 +44,16 @@ export function idleReset({ finding }: Subject): Annotations {
         const [from, to] = [frame.x(restart.start_s - restart.pause_s), frame.x(restart.start_s)];
         frame.labels.measureAcross(`${duration(restart.pause_s)} pause`, from, to, frame.box.top + 24, "muted");
         const lost = restart.lost_s ? `: ${duration(restart.lost_s)} lost` : "";
-        frame.labels.callout(`Slow start again${lost}`, to + 3, frame.box.top + 60, "red");
+        frame.labels.callout(`Slow start again${lost}`, to + 3, frame.box.bottom - 24, "red");
       },
     },
     flight: {
       over(frame) {
         const mss = fact(finding, "mss");
         let said = false;
-        for (const { start_s, cwnd_before, cwnd_after } of restarts) {
+        for (const restart of restarts) {
+          const { start_s } = restart;
+          const { cwnd_before, cwnd_after } = said ? restart : asStated(finding, restart);
           if (!mss || !cwnd_after || !contains(frame.range, start_s)) continue;
           const [x, y] = [frame.x(start_s), frame.y(cwnd_after * mss)];
           marker(frame.ctx, "ring", frame.palette.red, x, y, 70);

@@ -10,6 +10,8 @@ import { runaway } from "./runaway";
 import { stuckHole } from "./stuckHole";
 import { type Annotations, fact, type Subject } from "./subject";
 
+/** Shading nearly all of a view marks nothing out. */
+const MOST_SHADED = 0.75;
 const MOST_PINS = 4;
 const LONGEST_NOTE = 90;
 
@@ -36,11 +38,25 @@ const CAPTIONED: Record<string, Annotations> = {
     flight: captions({ layer: "In flight", at: "highest", say: (value) => `Never more than ${value} in flight` }),
     "send-buffer": captions({ layer: "Limit (tb)", at: "middle", say: (value) => `The send buffer holds ${value}` }),
   },
+  "packet-loss": {
+    sequence: captions({
+      layer: "Retransmission",
+      at: "middle",
+      say: () => "Each triangle is data that was sent again",
+    }),
+  },
+  reordering: {
+    sequence: captions({
+      layer: "Reordered",
+      or: "SACK",
+      at: "middle",
+      say: () => "Later data arrived before earlier data",
+    }),
+  },
   bufferbloat: {
     rtt: captions(
-      { layer: "From packets", at: "highest", say: (value) => `${value} behind a full queue` },
-      { layer: "From packets", at: "lowest", say: (value) => `${value} with the queue empty` },
-      { layer: "Kernel's", at: "middle", say: (value) => `The kernel measures ${value}` },
+      { layer: "From packets", or: "Kernel's", at: "highest", say: (value) => `${value} behind a full queue` },
+      { layer: "From packets", or: "Kernel's", at: "lowest", say: (value) => `${value} at the least` },
     ),
     flight: captions({ layer: "In flight", at: "highest", say: () => "The delay follows the sender's own flight" }),
   },
@@ -56,10 +72,13 @@ function stretch({ finding }: Subject, words: (length: string) => string | null)
   return {
     under(frame) {
       const area = { ...frame.box, left: nearX(frame, start_s), right: nearX(frame, end_s) };
-      fill(frame.ctx, translucent(frame.palette[color], 0.06), area);
+      const share =
+        (Math.min(area.right, frame.box.right) - Math.max(area.left, frame.box.left)) /
+        (frame.box.right - frame.box.left);
+      if (share < MOST_SHADED) fill(frame.ctx, translucent(frame.palette[color], 0.08), area);
     },
     over(frame) {
-      if (label) frame.labels.measureAcross(label, frame.x(start_s), frame.x(end_s), frame.box.top + 22, color);
+      if (label) frame.labels.measureAcross(label, frame.x(start_s), frame.x(end_s), frame.labels.clearestRow(), color);
     },
   };
 }

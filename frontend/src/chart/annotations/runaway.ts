@@ -19,6 +19,6 @@ export function runaway({ finding }: Subject): Annotations {
       at: "middle",
       say: (value) => `The application reads only ${read === null ? value : `${bitRate(read * 8)} on average`}`,
     }),
-    sequence: captions({ layer: "Acknowledged", at: "middle", say: () => "On the wire, all looks well" }),
+    sequence: captions({ layer: "Acknowledged", at: "middle", say: () => "On the wire, the growth looks healthy" }),
   };
 }

@@ -1,4 +1,4 @@
-import { greatest, pairs } from "d3";
+import { bisectLeft, greatest, max, pairs } from "d3";
 import type { Finding, Graph } from "../../api/types";
 import { bytes, duration, plural } from "../../format/units";
 import { senderOf } from "../../format/words";
@@ -24,20 +24,33 @@ function holeOf(finding: Finding, graph: Graph): Hole | null {
   return { missing: [start, start + size], waiting: end > start + size ? [start + size, end] : null };
 }
 
-/** A hole is a sliver of a long stream, so the axis is fitted to it and to what waits behind it. */
+/** The hole, and what waits behind it. */
 export function holeDomain(finding: Finding, graph: Graph): Range | null {
   const hole = holeOf(finding, graph);
   return hole && slice([hole.missing[0], (hole.waiting ?? hole.missing)[1]], -0.22, 1.16);
 }
 
-/** The middle of the widest gap between positions in order. */
-const widestGap = (positions: number[]) => middle(greatest(pairs(positions), span) ?? [0, 0]);
+/** What was in flight when the ACKs stopped. */
+export function unacknowledgedDomain({ end_s }: Finding, { segments, acks }: Graph): Range | null {
+  const before = (times: number[]) => bisectLeft(times, end_s ?? Infinity);
+  const acked = acks.ack[before(acks.time_s) - 1];
+  const sent = max(segments.end_seq.slice(0, before(segments.time_s))) ?? 0;
+  return sent > acked ? slice([acked, sent], -0.6, 1.4) : null;
+}
+
+/** 1 in the middle of the positions, and a little less toward their ends. */
+const nearness = (gap: Range, all: number[]) => 1 - Math.abs(middle(gap) - (all[0] + all[all.length - 1]) / 2) / 2000;
+
+/** The middle of the widest gap between positions in order. Of equal gaps, the most central. */
+const widestGap = (positions: number[]) =>
+  middle(greatest(pairs(positions), (gap) => span(gap) * nearness(gap, positions)) ?? [0, 0]);
 
 export function stuckHole({ finding, scene }: Subject): Annotations {
   const memory = captions({ layer: "In use (w)", at: "middle", say: (value) => `${value} queued, and not draining` });
   const hole = holeOf(finding, scene.graph);
   if (!hole) return { "send-buffer": memory };
   const [start_s, end_s] = [finding.start_s ?? scene.outline.start_s, finding.end_s ?? scene.end_s];
+  const about = fact(finding, "hole_start_seq") === null ? "About " : "";
   const due = ((finding.facts.resends_due_s ?? []) as number[]).filter((time_s) => time_s <= end_s);
   const band = (frame: Frame, [low, high]: Range): Box => ({
     left: Math.max(frame.box.left, nearX(frame, start_s)),
@@ -71,13 +84,18 @@ export function stuckHole({ finding, scene }: Subject): Annotations {
           marker(ctx, "cross", palette.red, at, y, 60);
         }
         const lasted = finding.cost_s ? ` in ${duration(finding.cost_s)}` : "";
-        const never = `${bytes(hole.missing[1] - hole.missing[0])} never resent${lasted}`;
+        const never = `${about}${bytes(hole.missing[1] - hole.missing[0])} never resent${lasted}`;
         if (missing.bottom - missing.top > 24) labels.caption(never, x, y, "red");
         else labels.callout(never, x, y, "red");
         if (hole.waiting) {
           const waiting = band(frame, hole.waiting);
           const size = bytes(fact(finding, "sacked_bytes") ?? hole.waiting[1] - hole.waiting[0]);
-          labels.caption(`${size} arrived, and waits behind the hole`, x, (waiting.top + waiting.bottom) / 2, "purple");
+          labels.caption(
+            `${about}${size} arrived, and waits behind the hole`,
+            (missing.left + missing.right) / 2,
+            (waiting.top + waiting.bottom) / 2,
+            "purple",
+          );
         }
         const pointedAt = due.findLast((time_s) => nearX(frame, time_s) < x - 110) ?? due[0];
         if (pointedAt === undefined) return;

@@ -5,6 +5,7 @@ import type { Scene } from "../panel";
 /** The finding that is being drawn. */
 export interface Subject {
   finding: Finding;
+  /** The evidence to write on the panels. None where a ladder has it. */
   pins: Pin[];
   scene: Scene;
 }

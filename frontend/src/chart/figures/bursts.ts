@@ -1,7 +1,7 @@
 import { greatest, max } from "d3";
 import type { Burst, Finding } from "../../api/types";
 import { count, duration, plural } from "../../format/units";
-import { type Restart, restartsOf } from "../annotations/idleReset";
+import { asStated, type Restart, restartsOf } from "../annotations/idleReset";
 import { fact } from "../annotations/subject";
 import type { Frame } from "../frame";
 import type { LegendKey } from "../layer";
@@ -34,6 +34,12 @@ export function flights(size: number, first: number, growth: number, rtt_s: numb
   return burst;
 }
 
+/** A whole old window each round trip, or equal parts where something else would have set the pace. */
+function warmBurst(size: number, { cwnd_before, warm_round_trips }: Restart, mss: number, rtt_s: number): Burst {
+  const [window, rounds] = [(cwnd_before ?? 0) * mss, Math.max(1, warm_round_trips ?? 1)];
+  return flights(size, Math.ceil(size / window) === rounds ? window : Math.ceil(size / rounds), 1, rtt_s);
+}
+
 const lengthOf = (burst: Burst) => burst.after_s.at(-1) ?? 0;
 const sizeOf = (burst: Burst) => burst.sent_bytes.at(-1) ?? 0;
 
@@ -58,7 +64,7 @@ function explain(frame: Frame, restart: Restart, cold: Burst, warm: Burst): void
   const { labels, x, y } = frame;
   const size = sizeOf(cold);
   if (restart.lost_s) {
-    const words = `${duration(restart.lost_s)} lost on this burst`;
+    const words = `${duration(restart.lost_s)} lost on one burst`;
     labels.measureAcross(words, x(lengthOf(warm)), x(lengthOf(cold)), y(size) - 16, "red");
   }
   const kept = restart.cwnd_before ? `cwnd ${count(restart.cwnd_before)}` : "the window";
@@ -87,7 +93,7 @@ export function burstsFigure(finding: Finding, captured: Burst[]): Figure | null
   const worst = greatest(shown, ({ restart }) => restart.lost_s ?? 0);
   if (!worst) return null;
   const size = sizeOf(worst.cold);
-  const warm = flights(size, Math.ceil(size / Math.max(1, worst.restart.warm_round_trips ?? 1)), 1, rtt_s);
+  const warm = warmBurst(size, worst.restart, mss, rtt_s);
   const longest = max(shown, ({ cold }) => lengthOf(cold)) ?? 0;
   const largest = max(shown, ({ cold }) => sizeOf(cold)) ?? 0;
   return {
@@ -100,7 +106,7 @@ export function burstsFigure(finding: Finding, captured: Burst[]): Figure | null
       const red = translucent(surface.palette.red, shown.length > 1 ? 0.6 : 1);
       for (const { cold } of shown) staircase(frame, cold, red, measured ? [] : DASHES);
       staircase(frame, warm, surface.palette.green, DASHES);
-      explain(frame, worst.restart, worst.cold, warm);
+      explain(frame, asStated(finding, worst.restart), worst.cold, warm);
       return frame.labels.written;
     },
   };

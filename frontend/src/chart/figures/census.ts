@@ -15,7 +15,7 @@ export function censusFigure({ of, state, time_s, sockets, limit, has_clock }: C
   return {
     title: of === "accept-queue" ? "The listener's accept queue" : `${state} sockets on this port`,
     legend: [key],
-    height: () => 260,
+    height: () => (of === "state" ? 260 : 160),
     paint(surface) {
       const range = last > first ? slice([first, last], -0.03, 1.03) : ([first - 1, first + 1] as const);
       const highest = Math.max(max(sockets) ?? 0, limit ?? 0, 1);

@@ -1,21 +1,27 @@
-import type { Picture, Plot } from "../../api/types";
+import type { Finding, Picture, Plot } from "../../api/types";
 import { burstsFigure } from "./bursts";
 import { censusFigure } from "./census";
 import type { Figure } from "./figure";
 import { ladderFigure } from "./ladder";
 import { snapshotFigure } from "./snapshot";
 
-/** Whether all that was seen is one ss sample, which leaves nothing to draw over time. */
-export function isSnapshot({ outline }: Plot): boolean {
+/** Whether there is nothing to draw over time: one ss sample, or packets with no stamps. */
+export function isSnapshot({ outline, ladder }: Plot): boolean {
+  if (!outline.has_clock && ladder.length > 0) return true;
   return outline.vantages.length === 0 && outline.sockets.every(({ samples }) => samples === 1);
 }
 
-/** A finding's own figure, if it has one. */
-export function figureOf({ finding, plot, census }: Picture): Figure | null {
-  if (census) return censusFigure(census);
-  if (!plot) return null;
+function plotFigure(finding: Finding, plot: Plot): Figure | null {
   const socket = plot.graph.sockets.find(({ side }) => side === finding.owner) ?? plot.graph.sockets[0];
-  if (isSnapshot(plot) && socket) return snapshotFigure(finding, socket);
-  if (plot.ladder.length > 0) return ladderFigure(finding, plot.ladder, plot.pins, plot.outline.start_s);
+
+  if (plot.ladder.length > 0) return ladderFigure(finding, plot.ladder, plot.pins, plot.outline);
+  if (isSnapshot(plot) && socket) return finding.connection ? snapshotFigure(finding, socket) : null;
   return burstsFigure(finding, plot.bursts);
+}
+
+/** A finding's own figures, which go above its panels. */
+export function figuresOf({ finding, plot, census }: Picture): Figure[] {
+  const figures = [plot && plotFigure(finding, plot), census && censusFigure(census)];
+  // Where the count is the finding, it comes before the example.
+  return (census?.of === "state" ? figures.toReversed() : figures).filter((figure) => figure !== null);
 }

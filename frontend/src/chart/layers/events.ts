@@ -1,8 +1,8 @@
-import { range } from "d3";
+import { bisectRight, range } from "d3";
 import type { Graph, PacketKind } from "../../api/types";
 import { bytes, count } from "../../format/units";
 import { eachMark, type Layer, type LegendKey, type Marks } from "../layer";
-import { line, marker, type Shape, text } from "../shapes";
+import { line, marker, type Shape } from "../shapes";
 
 type EventKey = LegendKey & { glyph: Shape; tag?: string };
 
@@ -37,7 +37,7 @@ const KEYS: Partial<Record<PacketKind, EventKey>> = {
     tag: "old ACK",
     glyph: "diamond",
     color: "red",
-    help: "Its numbers belong to an earlier connection on the same ports, so it is drawn at the bottom.",
+    help: "Its numbers belong to an earlier connection on the same ports.",
   },
   syn: { label: "SYN", tag: "SYN", glyph: "circle", color: "blue", help: "Opens the connection." },
   fin: { label: "FIN", tag: "FIN", glyph: "ring", color: "blue", help: "One end has no more to send." },
@@ -47,20 +47,22 @@ const KEYS: Partial<Record<PacketKind, EventKey>> = {
 const TAG_SPACING_PIXELS = 34;
 
 /** One layer for each kind of remarkable packet. */
-export function eventLayers({ events }: Graph): Layer[] {
+export function eventLayers({ events, acks }: Graph): Layer[] {
+  // A packet with no place of its own sits on the ACK line.
+  const ackAt = (row: number) => acks.ack[bisectRight(acks.time_s, events.time_s[row]) - 1] ?? 0;
   return Object.entries(KEYS).map(([kind, key]) => {
     const rows = range(events.kind.length).filter((row) => events.kind[row] === kind);
     const marks: Marks = {
       of: "packet",
       time_s: rows.map((row) => events.time_s[row]),
       record: rows.map((row) => events.record[row]),
-      low: rows.map((row) => events.seq[row] ?? 0),
-      high: rows.map((row) => events.end_seq[row] ?? 0),
+      low: rows.map((row) => events.seq[row] ?? ackAt(row)),
+      high: rows.map((row) => events.end_seq[row] ?? ackAt(row)),
     };
     return {
       key,
       marks,
-      aloof: rows.every((row) => events.seq[row] === null),
+
       describe(index) {
         const row = rows[index];
         const size = (events.end_seq[row] ?? 0) - (events.seq[row] ?? 0);
@@ -76,9 +78,7 @@ export function eventLayers({ events }: Graph): Layer[] {
           line(ctx, color, [x, top], [x, bottom], 2);
           marker(ctx, key.glyph, color, x, top, key.tag ? 50 : 36);
           if (!key.tag || x - lastTag < TAG_SPACING_PIXELS || top < box.top || top > box.bottom) return;
-          const y = top + (key.color === "red" ? -23 : -12);
-          text(ctx, key.tag, x, y < box.top ? top + 13 : y, { color, align: "center", size: 10, weight: 650 });
-          labels.avoid({ left: x - 16, right: x + 16, top: y - 6, bottom: y + 6 });
+          labels.tag(key.tag, x, top, key.color);
           lastTag = x;
         });
       },

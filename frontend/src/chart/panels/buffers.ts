@@ -53,7 +53,7 @@ export const receiveBuffer: Panel = {
 export const sendBuffer: Panel = {
   id: "send-buffer",
   title: "Sender's memory",
-  height: 140,
+  height: 120,
   unit: "B",
   fromZero: true,
   layers: (scene) => fieldLayers(scene.senderSockets, SENDING),

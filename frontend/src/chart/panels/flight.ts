@@ -26,7 +26,7 @@ function inBytes(key: LegendKey, socket: SocketSeries, field: string): Layer {
 export const flight: Panel = {
   id: "flight",
   title: "Bytes in flight",
-  height: 170,
+  height: 150,
   unit: "B",
   fromZero: true,
   layers(scene) {

@@ -88,6 +88,6 @@ export function ConnectionPage({ incident, id }: { incident: Incident; id: strin
       </main>
     );
   }
-  const own = picture.data?.finding.connection === outline.data.connection.id ? picture.data : null;
+  const own = picture.data?.plot?.outline.connection.id === outline.data.connection.id ? picture.data : null;
   return <Workspace incident={incident} outline={outline.data} picture={own} error={picture.error} />;
 }

@@ -101,7 +101,7 @@ export function EvidenceDock({ outline, view, setView }: Props) {
               empty={outline.vantages.length > 0 ? "No packet in view." : "No capture has this connection."}
               footer={({ total, searched }) => (
                 <p className="footnote" role="status">
-                  {plural(total, "packet")} in view{filter && " match"}
+                  {plural(total, filter ? "matching packet" : "packet")} in view
                   {searched && `, among the first ${count(searched)}. Zoom in to filter the others`}
                 </p>
               )}

@@ -3,7 +3,7 @@ import { CircleCheck, CircleDashed } from "lucide-react";
 import { Link } from "wouter";
 import { useIncident } from "../../api/incident";
 import { plural } from "../../format/units";
-import { capitalized } from "../../format/words";
+
 import { Prose } from "../../ui/text";
 
 function RuleChips({ checks }: { checks: { rule: string }[] }) {
@@ -38,8 +38,8 @@ export function Checks() {
           <li key={needs} className="check-row">
             <CircleDashed size={16} className="muted" aria-hidden />
             <p>
-              <span className="muted">Needs: </span>
-              <Prose>{capitalized(needs)}</Prose>
+              <span className="muted">Needs </span>
+              <Prose>{needs}</Prose>
             </p>
             <RuleChips checks={rules} />
           </li>

@@ -1,10 +1,10 @@
 import { useMutation } from "@tanstack/react-query";
-import { FileDown } from "lucide-react";
+import { FileDown, TriangleAlert } from "lucide-react";
 import { api, body } from "../../api/client";
 import { save } from "../../api/download";
 import { inIncident, useIncident } from "../../api/incident";
 import type { Incident } from "../../api/types";
-import { plural } from "../../format/units";
+
 import { NoteList } from "../../notes/NoteList";
 import { Button } from "../../ui/buttons";
 import { useTitle } from "../../ui/hooks";
@@ -26,7 +26,7 @@ export function IncidentPage({ incident }: { incident: Incident }) {
   const alarming = worst !== undefined && worst.severity !== "info";
   const shown = useQueryParams().get("finding") ?? (alarming ? worst.id : null);
   const others = report.groups.some(({ examples }) => examples.some((example) => example !== shown));
-  const limits = report.warnings.length + report.quality.length;
+  const limits = [...report.warnings, ...report.quality];
   const saving = useMutation({
     async mutationFn() {
       const options = { ...inIncident(id), parseAs: "blob" } as const;
@@ -65,14 +65,16 @@ export function IncidentPage({ incident }: { incident: Incident }) {
             {report.connections.length > 0 && <ConnectionSpotlight id={report.connections[0].id} />}
           </>
         )}
-        {limits > 0 && (
-          <button
-            type="button"
-            className="link small"
-            onClick={() => document.getElementById("sources")?.scrollIntoView()}
-          >
-            {plural(limits, "remark")} on the input: {report.warnings[0] ?? report.quality[0]}
-          </button>
+        {limits.length > 0 && (
+          <p className="input-remarks">
+            <TriangleAlert size={14} className="caution" aria-hidden />
+            <span>
+              <Prose>{limits[0]}</Prose>
+            </span>
+            <button type="button" className="link" onClick={() => document.getElementById("sources")?.scrollIntoView()}>
+              {limits.length > 1 ? `All ${limits.length} remarks` : "Sources"}
+            </button>
+          </p>
         )}
       </div>
       {others && <Groups shown={shown} />}

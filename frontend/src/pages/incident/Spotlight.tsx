@@ -4,7 +4,8 @@ import { Link } from "wouter";
 import { useOutline, usePicture } from "../../api/charts";
 import { useIncident } from "../../api/incident";
 import type { Outline, Picture } from "../../api/types";
-import { CensusCard, FindingLayout, Headline } from "../../findings/FindingLayout";
+import { isSnapshot } from "../../chart/figures";
+import { FiguresCard, FindingLayout, Headline } from "../../findings/FindingLayout";
 import { endpoints } from "../../format/words";
 import { GraphCard } from "../../graph/GraphCard";
 import { useConnectionView } from "../../graph/useConnectionView";
@@ -25,7 +26,7 @@ function PlottedFinding({ picture, outline }: { picture: Picture; outline: Outli
   const graph = useConnectionView(outline, picture);
   return (
     <>
-      <Headline finding={picture.finding}>
+      <Headline picture={picture}>
         <OpenConnection outline={outline} finding={picture.finding.id} view={graph.view} />
       </Headline>
       <FindingLayout picture={picture}>
@@ -44,12 +45,15 @@ export function FindingSpotlight({ id }: { id: string }) {
         <Waiting error={error} />
       </div>
     );
-  if (picture.plot) return <PlottedFinding picture={picture} outline={picture.plot.outline} />;
+  if (picture.plot && !isSnapshot(picture.plot))
+    return <PlottedFinding picture={picture} outline={picture.plot.outline} />;
   return (
     <>
-      <Headline finding={picture.finding} />
+      <Headline picture={picture}>
+        {picture.plot && <OpenConnection outline={picture.plot.outline} finding={id} />}
+      </Headline>
       <FindingLayout picture={picture}>
-        <CensusCard picture={picture} />
+        <FiguresCard picture={picture} />
       </FindingLayout>
     </>
   );
