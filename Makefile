@@ -37,7 +37,7 @@ docs: install
 
 bench: install
 	tools/need.sh tshark tcptrace mawk
-	$(UV) run --frozen --all-extras --group bench python -m benchmarks.analyze
+	.venv/bin/python -m benchmarks.analyze
 
 wheel: $(UV)
 	$(UV) build --wheel

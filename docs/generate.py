@@ -10,8 +10,13 @@ from typing import Any
 from tcpwhy import limits, settings
 from tcpwhy.api.routes import openapi
 from tcpwhy.cli.arguments import build_parser
+from tcpwhy.rules.registry import RULES
 
 DOCS = Path(__file__).parent
+STORE = DOCS.parent / "backend" / "tcpwhy" / "store"
+VIEW_SCRIPTS = ("views.sql", "samples.sql")
+VIEW = re.compile(r"((?:^-- .*\n)+)CREATE VIEW (\w+) AS SELECT\n((?:    .*\n)+)", re.MULTILINE)
+COLUMN = re.compile(r"(\w+),? -- (.*)")
 BLOCK = re.compile(r"(<!-- generated: ([\w-]+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
@@ -77,7 +82,34 @@ def _inputs(operation: dict[str, Any]) -> str:
     return ", ".join(names)
 
 
-BLOCKS: dict[str, Callable[[], str]] = {"settings": settings_table, "commands": commands, "routes": routes}
+def rule_list() -> str:
+    return table(["Rule", "Finds"], [[f"[`{rule.id}`](#{rule.id})", rule.title] for rule in RULES.values()])
+
+
+def rule_pages() -> str:
+    """Each rule's own page, a level of heading down."""
+    return "\n".join(
+        f"## {rule.id}\n\n**{rule.title}**\n\n{re.sub('(?m)^## ', '### ', rule.doc)}" for rule in RULES.values()
+    )
+
+
+def views() -> str:
+    """From the comments above each view and after each of its columns."""
+    sections = []
+    for above, name, body in VIEW.findall("\n".join((STORE / script).read_text() for script in VIEW_SCRIPTS)):
+        columns = [[f"`{column}`", meaning] for column, meaning in COLUMN.findall(body)]
+        sections.append(f"## {name}\n\n{above.replace('-- ', '')}\n{table(['Column', 'Meaning'], columns)}")
+    return "\n".join(sections)
+
+
+BLOCKS: dict[str, Callable[[], str]] = {
+    "rule-list": rule_list,
+    "rules": rule_pages,
+    "views": views,
+    "settings": settings_table,
+    "commands": commands,
+    "routes": routes,
+}
 
 
 def current() -> dict[Path, str]:
