@@ -183,14 +183,18 @@ def from_captures(db: DuckDBPyConnection, *, all_anchored: bool) -> dict[int, li
 
 
 def from_logs(db: DuckDBPyConnection, offsets_s: Mapping[int, float]) -> dict[int, list[Vote]]:
-    """Votes from logs with these offsets that watched the same socket, or its peer half a round trip away."""
+    """Votes from logs with these offsets that watched the same socket, or its peer.
+
+    The sender sees a packet half a round trip before its peer, and the client sees the handshake end that much sooner.
+    """
     settled = ", ".join(f"({source}, {offset_s!r}::DOUBLE)" for source, offset_s in offsets_s.items())
     tables = f"""
         marks AS MATERIALIZED (
             SELECT s.socket, other.socket AS track, true AS anchored, bytes, NULL::DOUBLE AS lasts_s,
                 (other.local_port, other.local) <> (s.local_port, s.local) AS is_peer,
                 if(is_peer, if(r.way = 'in', 'out', 'in'), r.way) AS way,
-                stamp_s + offset_s + is_peer::INT * if(r.way = 'in', -1, 1) * least_rtt_s / 2 AS time_s
+                if(bytes = 0, other.connected, r.way = 'out') AS is_first,
+                stamp_s + offset_s + is_peer::INT * if(is_first, 1, -1) * least_rtt_s / 2 AS time_s
             FROM (SELECT *, min(rtt_s) OVER (PARTITION BY socket) AS least_rtt_s FROM readings) r
             JOIN witnesses other USING (socket)
             JOIN (VALUES {settled}) AS settled(source, offset_s) USING (source)

@@ -38,7 +38,7 @@ class Reading:
 
 def read(files, judged=False, **options):
     """`files` is one file's content, or names with their contents. The rules take half the time, so they are optional."""
-    rules = nullcontext() if judged else patch("tcpwhy.ingest.pipeline.judge")
+    rules = nullcontext() if judged else patch("tcpwhy.rules.judge.RULES", {})
     with tempfile.TemporaryDirectory() as folder, rules:
         inputs = []
         for name, content in (files if isinstance(files, dict) else {"x.txt": files}).items():
