@@ -1,0 +1,143 @@
+"""The collect script, run against stand-ins for ss and tcpdump."""
+
+import os
+import signal
+import subprocess
+import tarfile
+import time
+from pathlib import Path
+
+import pytest
+
+import tcpwhy
+from fixtures.labels import report_of
+from fixtures.scenarios import HANDSHAKE, Story
+
+SCRIPT = Path(tcpwhy.__file__).with_name("collect.sh")
+STORY = Story(HANDSHAKE + "+0 > P. (3000) acked\n+.2 ss client")
+EVERYTHING = {"capture.pcap", "ss.txt", "nstat-before.txt", "nstat-after.txt", "sysctl.txt", "uname.txt"}
+
+STAND_INS = {
+    "ss": 'printf "%s\\n" "$*" >> ss.calls; cat sockets',
+    "tcpdump": 'printf "%s\\n" "$*" > tcpdump.calls; cat packets; echo "listening on any" >&2; exec sleep 30',
+    "nstat": "printf '#kernel\\nTcpOutSegs %d 0.0\\n' $(wc -l < ss.calls)",
+    "getent": '[ "$2" = db.example ] && printf "192.0.2.7 STREAM\\n192.0.2.7 DGRAM\\n2001:db8::7 STREAM\\n"',
+}
+
+
+class Host:
+    def __init__(self, folder):
+        self.folder = folder
+        (folder / "bin").mkdir()
+        (folder / "tmp").mkdir()
+        (folder / "packets").write_bytes(STORY.pcap())
+        (folder / "sockets").write_text(STORY.ss("client").split("\n", 1)[1])
+        for name, body in STAND_INS.items():
+            self.install(name, body)
+
+    def install(self, name, body):
+        (self.folder / "bin" / name).write_text(f"#!/bin/sh\n{body}\n")
+        (self.folder / "bin" / name).chmod(0o755)
+
+    def start(self, *arguments):
+        return subprocess.Popen(
+            ["sh", SCRIPT, "-o", "out.tar.gz", *arguments],
+            cwd=self.folder,
+            env={"PATH": f"{self.folder}/bin:{os.environ['PATH']}", "TMPDIR": f"{self.folder}/tmp"},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+
+    def run(self, *arguments):
+        process = self.start(*arguments)
+        _, said = process.communicate(timeout=30)
+        return process.returncode, said
+
+    def calls(self, program):
+        return (self.folder / f"{program}.calls").read_text().splitlines()
+
+    def archive(self):
+        with tarfile.open(self.folder / "out.tar.gz") as archive:
+            return {member.name: archive.extractfile(member).read() for member in archive}
+
+
+@pytest.fixture
+def host(tmp_path):
+    return Host(tmp_path)
+
+
+def test_the_archive_is_private_and_tcpwhy_reads_all_of_it(host):
+    assert host.run("-t", "1", "-H", "db.example", "-p", "5432", "-m", "10")[0] == 0
+    assert set(host.archive()) == EVERYTHING
+    assert (host.folder / "out.tar.gz").stat().st_mode & 0o077 == 0
+    assert not list((host.folder / "tmp").iterdir())
+    assert b"fastopen_key" not in host.archive()["sysctl.txt"]
+
+    assert "-s 128 -c 34722" in host.calls("tcpdump")[0]
+    assert "(tcp and (host 192.0.2.7 or host 2001:db8::7) and port 5432)" in host.calls("tcpdump")[0]
+    assert host.calls("ss")[-1] == (
+        "-tinmoe exclude time-wait ( dport = :0 or dst 192.0.2.7 or src 192.0.2.7 or dst [2001:db8::7] or "
+        "src [2001:db8::7] ) and ( sport = :5432 or dport = :5432 )"
+    )
+
+    report = report_of([host.folder / "out.tar.gz"])
+    assert sorted(source.kind for source in report.sources) == ["capture", *["host-facts"] * 4, "ss"]
+    assert report.totals.samples == len(host.calls("ss")) - 1
+    assert report.totals.tcp_segments == len(STORY.ip_packets())
+
+
+@pytest.mark.parametrize("interruption", [signal.SIGINT, signal.SIGHUP, signal.SIGTERM])
+def test_an_interruption_leaves_a_good_archive(host, interruption):
+    process = host.start("-t", "25")
+    deadline = time.monotonic() + 20
+    while not (host.folder / "ss.calls").exists() or len(host.calls("ss")) < 3:
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    os.killpg(process.pid, interruption)
+    assert process.communicate(timeout=15)[0] == "out.tar.gz\n"
+    assert process.returncode == 0
+    assert set(host.archive()) == EVERYTHING
+    assert host.archive()["capture.pcap"] == STORY.pcap()
+
+
+def test_without_root_it_records_the_rest_and_says_so(host):
+    host.install("tcpdump", 'echo "tcpdump: any: You don\'t have permission" >&2; exit 1')
+    status, said = host.run("-t", "1")
+    assert (status, set(host.archive())) == (0, EVERYTHING - {"capture.pcap"})
+    assert "without packets" in said
+    assert "don't have permission" in said
+
+
+def test_size_limits_stop_the_recording_and_keys_stay_out_of_it(host):
+    host.install("tcpdump", 'cat packets; echo "listening on any" >&2')
+    (host.folder / "sockets").write_text("\t cubic md5keys:192.0.2.1/32=hunter2 cwnd:10\n" * 20_000)
+    status, said = host.run("-t", "25", "-m", "1")
+    assert status == 0
+    assert "ss samples reached their size limit" in said
+    assert "capture ended early" in said
+    assert b"hunter2" not in host.archive()["ss.txt"]
+    assert len(host.calls("ss")) == 3
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["-p", "https"], "-p takes a whole number"),
+        (["-p", "70000"], "from 1 to 65535"),
+        (["-t", "0"], "-t takes a whole number"),
+        (["-m", "1e9"], "-m takes a whole number"),
+        (["-H", "a b"], "-H takes an address or a name"),
+        (["-H", "unknown.example"], "cannot find the address"),
+        (["db.example"], "give a host with -H"),
+        (["-o", "packets"], "exists already"),
+        (["-o", "missing/out.tar.gz"], "cannot write"),
+    ],
+)
+def test_a_wrong_call_names_its_cause_and_records_nothing(host, arguments, cause):
+    status, said = host.run(*arguments)
+    assert (status, cause in said) == (2, True), said
+    assert not (host.folder / "tcpdump.calls").exists()
+    assert not (host.folder / "out.tar.gz").exists()

@@ -1,0 +1,65 @@
+import pytest
+from stories.diagnosis import about, assert_unchanged, diagnose, replays
+
+from fixtures.scenarios import Story
+
+RULE = "nagle-delayed-ack"
+
+
+def calls(call, times=50):
+    return Story("0 > S\n+.001 < S.\n+.001 > .\n" + call * times, rtt_s=0.002)
+
+
+def write_write_read(delay_s):
+    return f"""
+        +0      > P. (40)
+        +{0.001 + delay_s} < .     # the server waits for the body, and its ACK for the timer
+        +.001   > P. (300)         # Nagle held this until the ACK
+        +.001   < P. (200)
+        +.001
+    """
+
+
+LINUX = calls(write_write_read(0.04))
+
+
+@pytest.mark.parametrize("at", ["client", "server"])
+def test_each_call_waits_forty_milliseconds(at):
+    diagnosis = diagnose(LINUX, at=at)
+    finding = diagnosis.only(RULE)
+    assert diagnosis.alarms == {RULE}
+    assert (finding.direction, finding.owner, finding.count) == ("client-to-server", "client", 50)
+    assert finding.cost_s == about(2, 0.11)
+    assert "TCP_NODELAY" in finding.remedy
+
+
+def test_a_windows_peer_waits_two_hundred():
+    assert diagnose(calls(write_write_read(0.2))).only(RULE).cost_s == about(10, 0.11)
+
+
+def test_a_response_written_in_two_pieces():
+    call = "+0 > P. (100)\n+.001 < P. (60)\n+.041 > .\n+.001 < P. (700)\n+.001\n"
+    finding = diagnose(calls(call)).only(RULE)
+    assert (finding.direction, finding.owner) == ("server-to-client", "server")
+
+
+LOOK_ALIKES = {
+    "no delay": "+0 > P. (40)\n+0 > P. (300)\n+.001 < P. (200)\n+.001\n",
+    "the server thinks for 40 ms": "+0 > P. (340)\n+.041 < P. (200)\n+.001\n",
+    "a delayed ack that nobody waits for": "+0 > P. (340)\n+.041 < .\n+.2\n",
+    "a delayed ack before a late response": "+0 > P. (340)\n+.041 < .\n+.02 < P. (200)\n+.001\n",
+}
+
+
+@pytest.mark.parametrize("name", LOOK_ALIKES)
+def test_look_alike(name):
+    assert RULE not in diagnose(calls(LOOK_ALIKES[name])).rules
+
+
+def test_one_wait_is_no_alarm():
+    assert not diagnose(calls(write_write_read(0.04), times=1)).alarms
+
+
+@replays()
+def test_replays(replay):
+    assert_unchanged(LINUX, replay)
