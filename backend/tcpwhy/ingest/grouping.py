@@ -1,9 +1,8 @@
 """Which captures were taken at one place, on one clock."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from itertools import combinations
 
 from tcpwhy.ingest.survey import SURVEYED_SEGMENTS, Capture, Crossing
 
@@ -15,6 +14,8 @@ MAX_ROTATION_GAP_NS = 60 * 10**9
 MAX_DISORDER_NS = 10**7
 # Two files of a ring can hold one keepalive each, with its answer. More than that is the same traffic seen twice.
 CONVINCING_CROSSINGS = 3
+# A file's successor is among the next this many, unless more places than that captured at once.
+NEIGHBOURS = 32
 
 
 class Tie(IntEnum):
@@ -53,12 +54,13 @@ def chronological(capture: Capture) -> tuple[tuple[int, int], str]:
 def group(captures: Sequence[Capture]) -> list[list[Capture]]:
     """Joins by the surest ties first, and never brings together two files that were taken in different places."""
     ordered = sorted(captures, key=chronological)
-    apart: set[frozenset[Capture]] = set()
+    apart: dict[Capture, set[Capture]] = {capture: set() for capture in ordered}
     joins = []
-    for earlier, later in combinations(map(_Traffic.of, ordered), 2):
+    for earlier, later in _pairs(ordered):
         a, b = earlier.capture, later.capture
         if _taken_apart(earlier, later):
-            apart.add(frozenset([a, b]))
+            apart[a].add(b)
+            apart[b].add(a)
         elif (tie := _tie(earlier, later)) is not None:
             # Two hosts of one LAN that rotate at the same moments differ in nothing but their files' names.
             joins.append(((tie, _series(a) != _series(b), abs(_gap_ns(a, b))), a, b))
@@ -66,10 +68,21 @@ def group(captures: Sequence[Capture]) -> list[list[Capture]]:
     groups = {capture: [capture] for capture in ordered}
     for _, a, b in sorted(joins, key=lambda join: join[0]):
         first, second = groups[a], groups[b]
-        if first is not second and not any(frozenset([x, y]) in apart for x in first for y in second):
+        if first is not second and not any(groups[other] is first for member in second for other in apart[member]):
             first += second
             groups |= dict.fromkeys(second, first)
     return [sorted(members, key=chronological) for capture, members in groups.items() if members[0] is capture]
+
+
+def _pairs(ordered: Sequence[Capture]) -> Iterator[tuple[_Traffic, _Traffic]]:
+    """Files that are near in time or share segments. A day's ring has too many files to compare each with each."""
+    traffic = [_Traffic.of(capture) for capture in ordered]
+    positions = {capture.source.id: position for position, capture in enumerate(ordered)}
+    for position, earlier in enumerate(traffic):
+        sharing = {positions[source] for source in earlier.capture.crossings}
+        for other in sorted(sharing.union(range(position, position + NEIGHBOURS + 1))):
+            if position < other < len(traffic):
+                yield earlier, traffic[other]
 
 
 def _taken_apart(earlier: _Traffic, later: _Traffic) -> bool:

@@ -4,6 +4,7 @@ A segment's lag is the offset plus its travel time one way, and the offset less 
 NTP, the quickest crossing in each direction bounds the offset, and the middle is exact if the path is symmetric.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -62,6 +63,11 @@ def _bounds(crossings: Sequence[Crossing]) -> tuple[int, int] | None:
     if not all(directions):
         return None
     toward_here, toward_there = sorted(map(sorted, directions), key=median_low)
-    low = toward_here[-1 - int(MISPAIRED_SHARE * len(toward_here))]
-    high = toward_there[int(MISPAIRED_SHARE * len(toward_there))]
-    return min(low, high), max(low, high)
+    toward_there.reverse()
+    # Each list now ends with its quickest crossing. While the two contradict each other, the lonelier one goes.
+    for _ in range(math.ceil(MISPAIRED_SHARE * len(crossings))):
+        if toward_here[-1] > toward_there[-1]:
+            lonelier = max(toward_here, toward_there, key=lambda lags: abs(lags[-1] - median_low(lags)))
+            del lonelier[max(1, len(lonelier) - 1) :]
+    low, high = sorted([toward_here[-1], toward_there[-1]])
+    return low, high

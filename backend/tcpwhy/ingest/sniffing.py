@@ -1,6 +1,7 @@
 """Tells what a file is from its first bytes."""
 
 import codecs
+import re
 from typing import Literal
 
 from tcpwhy.errors import UserError
@@ -39,6 +40,7 @@ UNREADABLE = {
 BINARY_BYTES = bytes(sorted({*range(1, 32)} - {*b"\a\b\t\n\v\f\r\x0e\x0f\x1b"}))
 # Random bytes are 8% of these.
 MAX_BINARY_SHARE = 0.02
+FILE_HEADER_BYTES = 128
 
 
 def kind_of(head: bytes) -> Kind:
@@ -48,7 +50,7 @@ def kind_of(head: bytes) -> Kind:
     """
     if not head:
         raise UserError("is empty.")
-    if head.startswith(CAPTURE_MAGICS):
+    if _starts_a_capture(head):
         return "capture"
     if head.startswith(b"ustar", TAR_MAGIC_OFFSET):
         return "tar"
@@ -63,11 +65,17 @@ def kind_of(head: bytes) -> Kind:
     return "text" if _is_text(head) else "capture"
 
 
+def _starts_a_capture(data: bytes) -> bool:
+    """Text too can start with pcapng's magic number, which is only line ends."""
+    return data.startswith(PCAPNG_BYTE_ORDERS, 8) if data.startswith(PCAPNG) else data.startswith(CAPTURE_MAGICS)
+
+
 def _is_text(head: bytes) -> bool:
+    """The very start is judged by itself too, because the packets of a foreign capture may be full of text."""
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return True
-    binary_bytes = len(head) - len(head.translate(None, BINARY_BYTES))
-    return binary_bytes <= MAX_BINARY_SHARE * len(head.replace(b"\0", b""))
+    parts = [part.replace(b"\0", b"") for part in (head[:FILE_HEADER_BYTES], head)]
+    return all(len(part.translate(None, BINARY_BYTES)) >= (1 - MAX_BINARY_SHARE) * len(part) for part in parts)
 
 
 def _mangling(head: bytes) -> str | None:
@@ -83,7 +91,7 @@ def _mangling(head: bytes) -> str | None:
             "Write it with tcpdump -w FILE and copy that file."
         )
     first_lines, _, _ = head.partition(b"\0")
-    if any(b"\n" + magic in first_lines for magic in CAPTURE_MAGICS):
+    if any(_starts_a_capture(head[line_end.end() :]) for line_end in re.finditer(b"\n", first_lines)):
         return (
             "has text in front of it: tcpdump's messages went to the same file, as with 2>&1, ssh -t or "
             "docker exec -t. Write it with tcpdump -w FILE and copy that file."

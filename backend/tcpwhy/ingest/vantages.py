@@ -91,10 +91,7 @@ def _align(groups: list[list[Capture]], options: Options, warnings: list[str]) -
             index = min(set(range(len(groups))) - set(placed))
             placed[index] = _vantage(index, groups[index], 0.0, None, "none")
             anchors.append(index)
-            warnings.append(
-                f"{groups[index][0].source.name} has no segment in common with {groups[0][0].source.name}, "
-                "so its clock could not be checked. Its own stamps are used."
-            )
+            warnings.append(_unaligned(groups[index][0], groups[0][0]))
         anchor = anchors.pop(0)
         for index, members in enumerate(groups):
             if index not in placed and (offset := _offset(groups[anchor], members)):
@@ -117,16 +114,26 @@ def _vantage(
 
 
 def _offset(here: list[Capture], there: list[Capture]) -> Offset | None:
-    sources = {capture.source.id for capture in there}
+    sources = {capture.source.id for capture in there if capture.span_ns}
     crossings = [
         c for capture in here for source, shared in capture.crossings.items() if source in sources for c in shared
     ]
-    return estimate(crossings) if crossings else None
+    return estimate(crossings) if crossings and here[0].span_ns else None
 
 
 def _following(anchor: Vantage, vantage: Vantage, offset: Offset) -> Vantage:
     uncertainty_s = None if offset.uncertainty_s is None else offset.uncertainty_s + (anchor.clock_uncertainty_s or 0)
     return replace(vantage, clock_offset_s=anchor.clock_offset_s - offset.ahead_s, clock_uncertainty_s=uncertainty_s)
+
+
+def _unaligned(capture: Capture, reference: Capture) -> str:
+    name, reference_name = capture.source.name, reference.source.name
+    if capture.span_ns is None:
+        return f"{name} has no stamps, so it could not be put on the clock of {reference_name}."
+    return (
+        f"{name} has no segment in common with {reference_name}, so its clock could not be checked. "
+        "Its own stamps are used."
+    )
 
 
 def _doubts(offset: Offset, name: str, anchor_name: str) -> list[str]:

@@ -91,3 +91,10 @@ def test_a_frame_without_a_stamp_takes_the_one_before(last_block):
 def test_drops_that_the_file_records_are_reported():
     found = read(c.pcapng(FRAMES) + c.block(c.STATISTICS, bytes(12) + c.option(5, struct.pack("<Q", 17))))
     assert found.warnings == ["x.pcap lacks packets: the capturing host could not keep up, and dropped 17."]
+
+
+def test_files_joined_out_of_order_are_reported():
+    found = read(c.pcap(FRAMES[-2:]) + c.pcap(FRAMES[:-2]))
+    assert found.warnings[0].startswith(
+        f"x.pcap goes back in time by {(FRAMES[-1].time_ns - FRAMES[0].time_ns) / 1e9:.1f} s at frame 3"
+    )

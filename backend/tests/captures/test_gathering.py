@@ -9,6 +9,7 @@ import pytest
 from captures import containers as c
 from captures.outcome import STORY, clean, frames_of, outcome, outcome_of, read, story_packets, write
 
+from fixtures.scenarios.frames import Frame
 from tcpwhy.errors import UserError
 from tcpwhy.ingest.gather import gather
 from tcpwhy.ingest.request import InputFile, Pins
@@ -165,3 +166,17 @@ def test_a_compressed_capture_is_read_up_to_the_limit(monkeypatch):
     found = read(gzip.compress(c.pcap(FRAMES + FRAMES[3:4] * 2000)))
     assert "unpacks to more than 1 MB" in found.warnings[0]
     assert len(found.packets) < 1200
+
+
+@pytest.mark.parametrize(
+    ("content", "form"),
+    [
+        (b"\n\r\r\n\n\r\r\nState Recv-Q Send-Q\r\r\n", "text"),
+        (bytes(5000) + b"a log after copytruncate", "text"),
+        ("\x1b[1mÜbertragung\x1b[0m\a".encode("latin-1"), "text"),
+        (c.erf([Frame(FRAMES[3].time_ns, FRAMES[3].data[:66] + b"plain text " * 400)]), "capture"),
+    ],
+    ids=["line ends like pcapng's magic", "zeros first", "terminal codes", "a foreign capture full of text"],
+)
+def test_text_and_captures_are_told_apart(content, form, tmp_path):
+    assert [source.form for source in gathered(tmp_path, {"x": content}).sources] == [form]

@@ -200,3 +200,26 @@ def test_tcpdump_text_with_only_a_time_of_day_joins_a_capture(zone):
     assert found.sources["client.pcap.gz"].clock_basis == "reference"
     assert found.sources["server.txt"].start_s == pytest.approx(expected.sources["server.pcap.gz"].start_s, abs=1e-4)
     assert found.report.totals.connections == 1
+
+
+def test_a_queue_in_one_direction_does_not_shift_the_offset(tmp_path):
+    story = Story(HANDSHAKE + "+0 > . (400000) acked", bytes_per_s=100_000)
+    _, vantages = planned(tmp_path, {"a": story.pcap(), "b": at_server(50, story=story)})
+    assert vantages["b"].clock_offset_s == pytest.approx(-50, abs=5e-4)
+
+
+def test_a_resend_whose_original_was_missed_does_not_shift_the_offset(tmp_path):
+    story = Story("0 > S nots\n+.05 < S. nots\n+.05 > .\n+0 > . (20000) acked\n+1 > . 1:1001")
+    client, server = (
+        frames_of(story.pcap(Replay(ipv6=True, shift_s=s), at)) for s, at in ((0, "client"), (7, "server"))
+    )
+    _, vantages = planned(tmp_path, {"a": c.pcap(client[:3] + client[4:]), "b": c.pcap(server[:-1])})
+    assert vantages["b"].clock_offset_s == pytest.approx(-7, abs=1e-4)
+
+
+def test_text_without_stamps_gets_no_offset():
+    command = ["tcpdump", "-n", "-t", "-r", "-"]
+    text = subprocess.run(command, input=at_server(0), capture_output=True, check=True).stdout
+    found = outcome({"a.txt": text, "b.pcap": STORY.pcap()})
+    assert (found.sources["a.txt"].clock_basis, found.sources["a.txt"].clock_offset_s) == ("none", 0)
+    assert "a.txt has no stamps, so it could not be put on the clock of b.pcap." in found.report.warnings

@@ -9,6 +9,8 @@ use crate::segment::{Place, ReadSummary, Reader, Record};
 
 /// Garbage can name thousands of EtherTypes. Past this many reasons, new ones count as malformed.
 const MAX_REASONS: usize = 16;
+/// dumpcap writes each interface's frames in batches, a quarter of a second apart.
+const MAX_DISORDER_NS: i64 = 1_000_000_000;
 
 pub struct NativeReader {
     source: u32,
@@ -18,6 +20,8 @@ pub struct NativeReader {
     unstamped_frames: u64,
     last_stamp_ns: i64,
     span_ns: Option<(i64, i64)>,
+    /// The first frame whose stamp is well before that of the one before it, and by how much.
+    step_back: Option<(u32, i64)>,
     skipped: BTreeMap<Skip, u64>,
 }
 
@@ -35,6 +39,7 @@ impl NativeReader {
             unstamped_frames: 0,
             last_stamp_ns: 0,
             span_ns: None,
+            step_back: None,
             skipped: BTreeMap::new(),
         })
     }
@@ -72,6 +77,13 @@ impl NativeReader {
             warnings
                 .push(format!("has {count} of {frames} frames with no possible stamp. Each took the one before it"));
         }
+        if let Some((frame, step_ns)) = self.step_back {
+            warnings.push(format!(
+                "goes back in time by {:.1} s at frame {frame}: the clock was set, or files were joined out of order. \
+                 Times across that frame are wrong; give such files one by one",
+                step_ns as f64 / 1e9
+            ));
+        }
         if let dropped @ 1.. = self.frames.dropped_packets() {
             warnings.push(format!("lacks packets: the capturing host could not keep up, and dropped {dropped}"));
         }
@@ -86,6 +98,9 @@ impl Reader for NativeReader {
             if let Some(stamp_ns) = frame.envelope.stamp_ns {
                 let (first, last) = self.span_ns.unwrap_or((stamp_ns, stamp_ns));
                 self.span_ns = Some((first.min(stamp_ns), last.max(stamp_ns)));
+                if self.last_stamp_ns - stamp_ns > MAX_DISORDER_NS {
+                    self.step_back.get_or_insert((frame.number, self.last_stamp_ns - stamp_ns));
+                }
                 self.last_stamp_ns = stamp_ns;
             }
             let place = Place { source: self.source, frame: frame.number, stamp_ns: self.last_stamp_ns };

@@ -53,7 +53,7 @@ def dissect(originals: Originals, frames: Sequence[FrameId], frame: FrameId, *, 
     """One frame's protocols. `frames` are its connection's, in order, and give Wireshark the context."""
     tshark = tools.find("tshark")
     if frame not in frames:
-        frames = [frame]
+        raise UserError(f"Frame {frame[1]} of source {frame[0]} is not in this connection.")
     block = frames.index(frame) // BLOCK_FRAMES
     nearby = frames[max(OPENING_FRAMES, (block - 1) * BLOCK_FRAMES) : (block + 1) * BLOCK_FRAMES]
     context = cut(originals, [*frames[:OPENING_FRAMES], *nearby], payload=payload)
