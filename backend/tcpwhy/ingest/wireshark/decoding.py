@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from tcpwhy.errors import CrashedError
 from tcpwhy.ingest.decoders import PROBED_FRAMES, Decoding, Probe, without_tcp
 from tcpwhy.ingest.gather import Source
 from tcpwhy.ingest.inputs import capture_input
