@@ -99,7 +99,10 @@ RULE = Rule(
     title="An oversized queue inflates the round trip",
     text=__doc__,
     facts="rtt_min_ms rtt_loaded_ms rtt_max_ms flight_max_bytes correlation",
-    queries=(Query("transfers", WIRE), Query("timeline", KERNEL)),
+    queries=(
+        Query("transfers", WIRE, sign=f"loaded_rtt_mean_ms >= {INFLATED} * rtt_min_ms"),
+        Query("timeline", KERNEL, sign=f"unacked >= 4 AND rtt_ms >= {LEAST_QUEUE_MS}"),
+    ),
     describe=describe,
     judged_by=("two-way-data", "ss-series"),
     needs="a capture of both directions, or repeated `ss -tin` samples from the sender",

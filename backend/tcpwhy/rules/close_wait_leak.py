@@ -84,7 +84,8 @@ def describe(case: Case) -> Wording:
             f"The oldest has waited {duration(f['oldest_s'])}."
             if f["oldest_s"]
             else "One dump without `-i` does not show how long they stay.",
-            f["unread_sockets"] and f"{f['unread_sockets']:,} hold data that was never read, so it may be stuck or overloaded.",
+            f["unread_sockets"]
+            and f"{f['unread_sockets']:,} hold data that was never read, so it may be stuck or overloaded.",
             "Each keeps a file descriptor, and no timer ends that state.",
         ),
         remedy=f"Make {owner} close a socket when a read returns end of file, on error paths too. A restart frees them "
@@ -99,7 +100,10 @@ RULE = Rule(
     title="Sockets pile up in CLOSE-WAIT",
     text=__doc__,
     facts="oldest_s process unread_sockets",
-    queries=(Query("timeline", KERNEL), Query("flows", WIRE)),
+    queries=(
+        Query("timeline", KERNEL, sign="state = 'CLOSE-WAIT'"),
+        Query("flows", WIRE, sign=f"fins = 1 AND watched_until_s - end_s >= {STAYS_S}"),
+    ),
     describe=describe,
     judged_by=("ss-states",),
     needs="`ss -tanpi` from the host, best twice or more",

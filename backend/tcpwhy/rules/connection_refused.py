@@ -59,7 +59,7 @@ RULE = Rule(
     title="The connection is refused",
     text=__doc__,
     facts="syns accepted_connections",
-    queries=(Query("handshakes", WIRE),),
+    queries=(Query("handshakes", WIRE, sign="refused_s IS NOT NULL"),),
     describe=describe,
     judged_by=("handshakes",),
     needs="a capture that holds the connection's SYN",

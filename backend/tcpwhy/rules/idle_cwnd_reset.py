@@ -140,7 +140,11 @@ RULE = Rule(
     title="Congestion window restarts after idle",
     text=__doc__,
     facts="pause_s cwnd_before cwnd_after burst_bytes round_trips warm_round_trips lost_per_burst_s rtt_ms mss restarts",
-    queries=(Query("bursts", WIRE), Query("timeline", KERNEL), Query("timeline", EXEMPT, only_adds=True)),
+    queries=(
+        Query("bursts", WIRE, sign=f"pause_s > {MIN_RTO_S} AND first_flight_blocked"),
+        Query("timeline", KERNEL, sign=f"send_q = 0 AND cwnd > {INITIAL_WINDOW_SEGMENTS}"),
+        Query("timeline", EXEMPT, only_adds=True),
+    ),
     describe=describe,
     judged_by=("two-way-data", "ss-series"),
     needs="a capture of both directions, or frequent `ss -tin` samples from the sender",

@@ -29,6 +29,7 @@ from tcpwhy.rules.sql import frames
 # Balancers and firewalls forget a flow after 30 s at the soonest, unless they are set to be unusually strict.
 USUAL_LIMIT_S = 30
 STRICT_LIMIT_S = 10
+AFTER_A_PAUSE = f"silence_before_s >= {STRICT_LIMIT_S}"
 # A reset that answers data comes within a round trip, or after the first resend.
 ANSWERS_WITHIN_S = 2
 
@@ -41,14 +42,14 @@ SELECT {_FINDING}, dir, 'critical' AS severity, start_s, sender_last_s AS end_s,
     {{idle_s: silence_before_s, met: 'silence', resends: head_resends}} AS facts,
     {frames(("record", "first data after the pause"), ("last_resend_record", "resent, with no answer"))}
 FROM private.stalls
-WHERE silence_before_s >= {STRICT_LIMIT_S} AND head_resends >= 2 AND peer_last_s IS NULL AND outcome != 'acked' AND acks_seen
+WHERE {AFTER_A_PAUSE} AND head_resends >= 2 AND peer_last_s IS NULL AND outcome != 'acked' AND acks_seen
 """
 
 RESET = f"""
 SELECT {_FINDING}, 1 - dir AS dir, 'warning' AS severity, peer_data_s AS start_s, time_s AS end_s,
     {{idle_s: silence_before_s, met: 'reset', ttl: ttl, usual_ttl: usual_ttl}} AS facts,
     {frames(("peer_data_record", "first data after the pause"), ("record", "RST"))}
-FROM private.resets WHERE silence_before_s >= {STRICT_LIMIT_S} AND NOT own_fin AND time_s - peer_data_s < {ANSWERS_WITHIN_S}
+FROM private.resets WHERE {AFTER_A_PAUSE} AND NOT own_fin AND time_s - peer_data_s < {ANSWERS_WITHIN_S}
 """
 
 
@@ -62,7 +63,8 @@ def describe(case: Case) -> Wording:
         headline=f"a NAT, firewall or balancer forgot the connection to {case.server.endpoint} while it was idle",
         summary=sentences(
             f"After {duration(f['idle_s'])} without a packet, the first data from {sender} met {met}.",
-            f["ttl"] != f["usual_ttl"] and f"The RST's TTL was {f['ttl']} and not {f['usual_ttl']}, so a middlebox sent it.",
+            f["ttl"] != f["usual_ttl"]
+            and f"The RST's TTL was {f['ttl']} and not {f['usual_ttl']}, so a middlebox sent it.",
             "Neither end had closed, so something between them dropped its state, unless the peer itself restarted.",
         ),
         remedy=sentences(
@@ -80,7 +82,7 @@ RULE = Rule(
     title="An idle connection was forgotten on the path",
     text=__doc__,
     facts="idle_s met resends ttl usual_ttl",
-    queries=(Query("stalls", SILENCE), Query("resets", RESET)),
+    queries=(Query("stalls", SILENCE, sign=AFTER_A_PAUSE), Query("resets", RESET, sign=AFTER_A_PAUSE)),
     describe=describe,
     judged_by=("two-way-data",),
     needs="a capture of both directions that spans the pause",

@@ -1,9 +1,11 @@
 """Runs the rules, and merges what each saw in captures and in ss into findings."""
 
+from itertools import compress
+
 from duckdb import DuckDBPyConnection
 
 from tcpwhy.rules.registry import RULES
-from tcpwhy.rules.rule import EvidenceKind, Rule
+from tcpwhy.rules.rule import EvidenceKind, Query, Rule
 from tcpwhy.store.analysis import rows
 
 _TIMED_DATA = "client_bytes + server_bytes > 0 AND start_s IS NOT NULL"
@@ -27,6 +29,8 @@ _SOCKETS = """(
         coalesce(max(bytes_received), max(recv_q)) > 0 AS has_received
     FROM private.sample_rows GROUP BY socket
 )"""
+
+_UNJOINED = {"timeline": "sample_rows"}
 
 _SIGHTINGS = """
 CREATE TEMP TABLE sightings AS
@@ -96,8 +100,12 @@ def judge(db: DuckDBPyConnection, tables: set[str]) -> None:
     _note_evidence(db, _IN_CAPTURES, "private.flows")
     if "timeline" in tables:
         _note_evidence(db, _IN_SOCKETS, _SOCKETS)
+    readable = [q for rule in RULES.values() for q in rule.queries if tables.issuperset(q.reads.split())]
+    promising = _with_their_signs(db, readable)
+    if all(query.only_adds for query in promising):
+        return
     db.execute(_SIGHTINGS)
-    sighted = [rule for rule in RULES.values() if _sight(db, rule, tables)]
+    sighted = [rule for rule in RULES.values() if _sight(db, rule, promising)]
     if not sighted:
         return
     db.execute(_MERGE)
@@ -109,10 +117,20 @@ def judge(db: DuckDBPyConnection, tables: set[str]) -> None:
         db.execute(_HIDE, _columns(hides))
 
 
-def _sight(db: DuckDBPyConnection, rule: Rule, tables: set[str]) -> bool:
+def _with_their_signs(db: DuckDBPyConnection, queries: list[Query]) -> set[Query]:
+    kept = {query for query in queries if query.sign is None}
+    for table in {query.reads for query in queries if query.sign}:
+        tested = [query for query in queries if query.sign and query.reads == table]
+        signs = ", ".join(f"bool_or({query.sign})" for query in tested)
+        [found] = db.execute(f"SELECT {signs} FROM private.{_UNJOINED.get(table, table)}").fetchall()
+        kept.update(compress(tested, found))
+    return kept
+
+
+def _sight(db: DuckDBPyConnection, rule: Rule, promising: set[Query]) -> bool:
     sightings = 0
     for rank, query in enumerate(rule.queries):
-        if tables.issuperset(query.reads.split()) and (sightings or not query.only_adds):
+        if query in promising and (sightings or not query.only_adds):
             insert = f"INSERT INTO sightings BY NAME SELECT '{rule.id}' AS rule, {rank} AS rank, * FROM ({query.sql})"
             sightings += rows(db, insert)[0]["Count"]
     return sightings > 0

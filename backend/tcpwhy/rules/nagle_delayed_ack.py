@@ -65,7 +65,7 @@ RULE = Rule(
     title="Nagle's algorithm waits for delayed ACKs",
     text=__doc__,
     facts="delay_s rtt_ms",
-    queries=(Query("transfers", WIRE),),
+    queries=(Query("transfers", WIRE, sign="ack_waits > 0"),),
     describe=describe,
     judged_by=("two-way-data",),
     needs="a capture of both directions",

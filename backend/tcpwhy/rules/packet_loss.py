@@ -120,7 +120,9 @@ def _place(case: Case) -> tuple[str, str]:
     if f["captured_at"] == "receiver" and after > before:
         return f"{after:,} of them reached the capture at {receiver}, so they were lost inside that host.", inside
     if f["captured_at"] == "sender" and before > after:
-        look = f"Look inside {sender}: `tc -s qdisc` and its firewall. If they show nothing, the capture missed packets."
+        look = (
+            f"Look inside {sender}: `tc -s qdisc` and its firewall. If they show nothing, the capture missed packets."
+        )
         return f"{before:,} of them never reached the capture at {sender}, so they did not leave that host.", look
     if before and after:
         return f"{before:,} were lost before the capture point, and {after:,} after it.", path
@@ -141,7 +143,8 @@ def describe(case: Case) -> Wording:
         ),
         remedy=remedy,
         next_step=sentences(
-            f["lost_between"] is None and "Capture at both ends at once and give tcpwhy both files, to prove where it is.",
+            f["lost_between"] is None
+            and "Capture at both ends at once and give tcpwhy both files, to prove where it is.",
             f"With the fix, `retrans` in `ss -tin` on {case.sender} stops rising.",
         ),
         blame="kernel" if remedy.startswith("Look inside") else "network",
@@ -156,8 +159,8 @@ RULE = Rule(
     "recovery_s",
     queries=(
         Query("paired_transfers", BOTH_ENDS),
-        Query("transfers", WIRE),
-        Query("timeline", KERNEL),
+        Query("transfers", WIRE, sign="lost_before + lost_after > 0"),
+        Query("timeline", KERNEL, sign="retrans_total > 0"),
         Query("transfers timeline", ALL_ARRIVED, only_adds=True),
         Query("transfers icmp_errors", TOO_BIG, only_adds=True),
     ),

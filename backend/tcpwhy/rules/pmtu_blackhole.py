@@ -72,7 +72,9 @@ FROM private.icmp_errors WHERE kind = 'too-big' GROUP BY conn, dir
 
 def describe(case: Case) -> Wording:
     f, sender, receiver = case.facts, case.sender, case.receiver
-    passed = f"segments of up to {size(f['largest_delivered_bytes'])}" if f["largest_delivered_bytes"] else "the handshake"
+    passed = (
+        f"segments of up to {size(f['largest_delivered_bytes'])}" if f["largest_delivered_bytes"] else "the handshake"
+    )
     return Wording(
         headline=f"full-size segments from {sender} to {receiver} vanish while small ones pass",
         summary=sentences(
@@ -101,9 +103,9 @@ RULE = Rule(
     text=__doc__,
     facts="lost_segment_bytes largest_delivered_bytes resends recovered_with_bytes reported_mtu",
     queries=(
-        Query("stalls", WIRE),
-        Query("stalls", BEYOND_THE_NARROWS),
-        Query("timeline", KERNEL),
+        Query("stalls", WIRE, sign="head_resends >= 2"),
+        Query("stalls", BEYOND_THE_NARROWS, sign="hole_bytes > 0"),
+        Query("timeline", KERNEL, sign=BACKED_OFF),
         Query("icmp_errors", TOO_BIG, only_adds=True),
     ),
     describe=describe,

@@ -156,7 +156,7 @@ RULE = Rule(
     facts="rb_start rb_end growth_s r_max recv_q_max read_bytes_per_s ceiling_reached drops window_bytes pinned_bytes "
     "pinned_s unanswered_resends",
     queries=(
-        Query("timeline", KERNEL),
+        Query("timeline", KERNEL, sign=PINNED),
         Query("pinned_windows", WIRE),
         Query("stalls", STALLED_AT_CEILING, only_adds=True),
         Query("timeline", ROOM_TO_SPARE, only_adds=True),

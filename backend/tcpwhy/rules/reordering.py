@@ -81,7 +81,10 @@ RULE = Rule(
     title="The path reorders packets",
     text=__doc__,
     facts="segments needless_resends late_by_max_ms seen_directly",
-    queries=(Query("transfers", WIRE), Query("timeline", KERNEL)),
+    queries=(
+        Query("transfers", WIRE, sign=f"greatest(reordered, self_healed_holes) >= {SEVERAL}"),
+        Query("timeline", KERNEL, sign=f"reord_seen >= {SEVERAL}"),
+    ),
     describe=describe,
     judged_by=("data", "ss-limits"),
     needs="a capture, or `ss -tin` from the sender",

@@ -97,7 +97,11 @@ RULE = Rule(
     title="Retransmissions are never answered",
     text=__doc__,
     facts="resends stalled_bytes stalled_s recovered acks_lost peer_alive icmp icmp_from worst_start_s worst_end_s",
-    queries=(Query("stalls", WIRE), Query("timeline", KERNEL), Query("icmp_errors", icmp_errors(), only_adds=True)),
+    queries=(
+        Query("stalls", WIRE, sign="head_resends >= 2"),
+        Query("timeline", KERNEL, sign=BACKED_OFF),
+        Query("icmp_errors", icmp_errors(), only_adds=True),
+    ),
     describe=describe,
     judged_by=("data", "ss-info"),
     needs="a capture at the sender, or `ss -tino` from the sender",

@@ -39,6 +39,9 @@ class Query:
 
     reads: str
     sql: str
+    sign: str | None = None
+    """A condition that some row of the table must meet for it to find anything. One pass tests the signs of all rules,
+    which is far cheaper than planning each query."""
     only_adds: bool = False
     """It reports no finding of its own, so it need not run unless an earlier query saw something."""
 

@@ -104,7 +104,10 @@ RULE = Rule(
     title="The receive window caps throughput",
     text=__doc__,
     facts="window_bytes window_max_bytes rtt_ms busy_s throughput_bps",
-    queries=(Query("transfers", WIRE), Query("timeline", KERNEL)),
+    queries=(
+        Query("transfers", WIRE, sign=f"receive_window_s >= {NOTICEABLE_S}"),
+        Query("timeline", KERNEL, sign=f"rwnd_limited_ms >= 1000 * {NOTICEABLE_S}"),
+    ),
     describe=describe,
     judged_by=("scaled-data", "ss-limits"),
     needs="a capture of both directions with the handshake, or `ss -tin` from the sender",

@@ -152,7 +152,11 @@ RULE = Rule(
     text=__doc__,
     facts="hole_start_seq hole_bytes sacked_end_seq sacked_bytes send_q_bytes skmem_w skmem_tb backoff dropped_below_tcp "
     "resends_due_s dies_at_s peer_fin_s peer_closed_after_s",
-    queries=(Query("stalls", WIRE), Query("timeline", KERNEL), Query("timeline", LOST_ON_THE_PATH, only_adds=True)),
+    queries=(
+        Query("stalls", WIRE, sign="hole_bytes > 0"),
+        Query("timeline", KERNEL, sign=BACKED_OFF),
+        Query("timeline", LOST_ON_THE_PATH, only_adds=True),
+    ),
     describe=describe,
     judged_by=("two-way-data", "ss-info"),
     needs="a capture of both directions, best at the sender, or `ss -tinmo` from the sender",

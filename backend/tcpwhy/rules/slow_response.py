@@ -91,7 +91,7 @@ RULE = Rule(
     title="The server answers late",
     text=__doc__,
     facts="longest_s outcome request_bytes exchanges quickest_s worst_start_s worst_end_s",
-    queries=(Query("waits", WIRE),),
+    queries=(Query("waits", WIRE, sign=f"end_s - start_s >= {LATE_S}"),),
     describe=describe,
     judged_by=("two-way-data",),
     needs="a capture of both directions",

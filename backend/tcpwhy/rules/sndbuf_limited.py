@@ -104,7 +104,11 @@ RULE = Rule(
     title="The send buffer caps throughput",
     text=__doc__,
     facts="flight_bytes skmem_tb window_bytes rtt_ms busy_s",
-    queries=(Query("transfers", WIRE), Query("timeline", KERNEL), Query("timeline", BUFFER_HAS_ROOM, only_adds=True)),
+    queries=(
+        Query("transfers", WIRE, sign=f"send_buffer_s >= {NOTICEABLE_S}"),
+        Query("timeline", KERNEL, sign=f"sndbuf_limited_ms > 0 OR {BLOCKED}"),
+        Query("timeline", BUFFER_HAS_ROOM, only_adds=True),
+    ),
     describe=describe,
     judged_by=("two-way-data", "ss-limits"),
     needs="`ss -tinm` from the sender, or a capture of both directions",

@@ -138,7 +138,7 @@ RULE = Rule(
     text=__doc__,
     facts="variant delay_s connected syns stale_acks stale_resets earlier_connection earlier_ended_s isn_minus_stale_ack "
     "has_timestamps",
-    queries=(Query("handshakes", WIRE),),
+    queries=(Query("handshakes", WIRE, sign="stale_acks > 0"),),
     describe=describe,
     judged_by=("handshakes",),
     needs="a capture that holds the connection's SYN",

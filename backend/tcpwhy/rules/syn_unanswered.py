@@ -58,10 +58,11 @@ FROM private.timeline WHERE state = 'SYN-SENT' AND greatest(retrans_total, backo
 """
 
 # The kernel lets the queue pass its limit by one.
-_FULL_LISTENERS = """(
+OVERFLOWS = "state = 'LISTEN' AND recv_q > send_q"
+_FULL_LISTENERS = f"""(
     SELECT source, local, local_port, min(line) AS line, max(recv_q) AS waiting, max(send_q) AS backlog,
         min(time_s) AS start_s, max(time_s) AS end_s, any_value(process) AS process
-    FROM private.timeline WHERE state = 'LISTEN' AND recv_q > send_q GROUP BY source, local, local_port
+    FROM private.timeline WHERE {OVERFLOWS} GROUP BY source, local, local_port
 )"""
 _QUEUE = f"""
     {{accept_queue: waiting, backlog: backlog, listener: l.process}} AS facts,
@@ -103,7 +104,9 @@ def describe(case: Case) -> Wording:
     outcome = {True: " before it got through", False: " and never got through", None: " with no answer"}[f["connected"]]
     is_full = f["backlog"] is not None
     return Wording(
-        headline=f"the accept queue of {server.endpoint} is full" if is_full else f"SYNs to {server.endpoint} go unanswered",
+        headline=f"the accept queue of {server.endpoint} is full"
+        if is_full
+        else f"SYNs to {server.endpoint} go unanswered",
         summary=sentences(
             f["syns"] and f"{case.client} sent {counted(f['syns'], 'SYN')} to {server.endpoint}{waited}{outcome}.",
             is_full
@@ -116,7 +119,8 @@ def describe(case: Case) -> Wording:
         ),
         remedy=_remedy(case),
         next_step=f"On {server}, `nstat TcpExtListenOverflows TcpExtListenDrops` counts the SYNs that it drops itself, "
-        "and stops rising with the fix." + ("" if is_full or f["reached_server"] else " A capture there shows if they arrive."),
+        "and stops rising with the fix."
+        + ("" if is_full or f["reached_server"] else " A capture there shows if they arrive."),
         blame="application" if is_full else "kernel" if f["reached_server"] and not f["answer_lost"] else "network",
     )
 
@@ -127,10 +131,10 @@ RULE = Rule(
     text=__doc__,
     facts="syns connected reached_server answer_lost accept_queue backlog listener icmp icmp_from",
     queries=(
-        Query("timeline", FULL_QUEUE),
+        Query("timeline", FULL_QUEUE, sign=OVERFLOWS),
         Query("handshakes", WIRE),
-        Query("timeline", KERNEL),
-        Query("timeline", FULL_QUEUE_ALONE),
+        Query("timeline", KERNEL, sign="state = 'SYN-SENT'"),
+        Query("timeline", FULL_QUEUE_ALONE, sign=OVERFLOWS),
         Query("icmp_errors", icmp_errors(), only_adds=True),
     ),
     describe=describe,

@@ -95,7 +95,12 @@ RULE = Rule(
     title="The reader holds the window shut",
     text=__doc__,
     facts="longest_s probes reopened recv_q_bytes send_q_bytes worst_start_s worst_end_s",
-    queries=(Query("closed_windows", WIRE), Query("timeline", KERNEL), Query("timeline", FULL_AND_STILL), Query("timeline", UNREAD, only_adds=True)),
+    queries=(
+        Query("closed_windows", WIRE),
+        Query("timeline", KERNEL, sign="timer = 'persist' OR backoff > 0"),
+        Query("timeline", FULL_AND_STILL, sign="skmem_r > skmem_rb / 2"),
+        Query("timeline", UNREAD, only_adds=True),
+    ),
     describe=describe,
     judged_by=("two-way-data", "ss-limits"),
     needs="a capture of both directions, or `ss -tino` from the sender",
