@@ -9,7 +9,8 @@ _TIME = [*CAUSE_COLUMNS.values(), "client_zero_window_s"]
 _COST = " + ".join(column for cause, column in CAUSE_COLUMNS.items() if cause not in ("idle", "transfer"))
 
 _FLOWS = f"""
-SELECT conn, flow, concat(source, '-', frame) AS id, client_address, client_port, server_address, server_port, roles_seen,
+SELECT conn, flow, concat(source, '-', frame) AS id, client_address, client_port, server_address, server_port,
+    roles_seen,
     start_s, end_s, segments, client_bytes + server_bytes AS payload_bytes,
     client_retransmitted + server_retransmitted AS retransmitted_segments, rtt_ms,
     start_s IS NOT NULL AS has_time, {", ".join(f"if(has_time, {column}, NULL) AS {column}" for column in _TIME)}
@@ -24,15 +25,18 @@ _PAIRED_FLOWS = """(
         a.client_retransmitted AS client_retransmitted, a.server_retransmitted AS server_retransmitted
     )
     FROM private.flows f JOIN lanes ON lanes.flow = f.flow AND lanes.busier JOIN (
-        SELECT conn, arg_min(COLUMNS('^(source|frame)$'), flow), max(COLUMNS('roles_seen|^segments|^(client|server)_(bytes|retr)'))
+        SELECT conn, arg_min(COLUMNS('^(source|frame)$'), flow),
+        max(COLUMNS('roles_seen|^segments|^(client|server)_(bytes|retr)'))
         FROM private.flows GROUP BY conn
     ) a ON a.conn = f.conn
 )"""
 
 _SOCKETS = """
 SELECT conn, arg_min(concat(source, '-', first_line), (source, first_line)) AS id,
-    any_value(if(side = 0, local, peer)) AS client_address, any_value(if(side = 0, local_port, peer_port)) AS client_port,
-    any_value(if(side = 1, local, peer)) AS server_address, any_value(if(side = 1, local_port, peer_port)) AS server_port,
+    any_value(if(side = 0, local, peer)) AS client_address,
+    any_value(if(side = 0, local_port, peer_port)) AS client_port,
+    any_value(if(side = 1, local, peer)) AS server_address,
+    any_value(if(side = 1, local_port, peer_port)) AS server_port,
     bool_or(roles_seen) AS roles_seen, min(start_s) AS start_s, max(end_s) AS end_s, sum(samples)::BIGINT AS samples,
     arg_max(process, side) AS process
 FROM private.sockets WHERE conn IS NOT NULL GROUP BY conn

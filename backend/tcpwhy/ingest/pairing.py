@@ -31,7 +31,8 @@ UPDATE private.flows SET
     client_address = server_address, client_port = server_port, client_bytes = server_bytes,
     server_address = client_address, server_port = client_port, server_bytes = client_bytes,
     client_retransmitted = server_retransmitted, server_retransmitted = client_retransmitted,
-    client_app_s = server_app_s, server_app_s = client_app_s, client_zero_window_s = zero_window_s - client_zero_window_s,
+    client_app_s = server_app_s, server_app_s = client_app_s,
+    client_zero_window_s = zero_window_s - client_zero_window_s,
     position = 1 - position, first_fin_dir = 1 - first_fin_dir
 WHERE flow IN (FROM misguessed)
 """
@@ -61,7 +62,8 @@ def pair_vantages(db: DuckDBPyConnection, vantages: int, tracked: Tracked) -> No
     if "transfers" in tracked.rows:
         db.execute("""
             CREATE TABLE private.paired_transfers AS
-            SELECT f.conn, f.vantage, f.position, t.* EXCLUDE (conn) FROM private.transfers t JOIN private.flows f USING (flow)
+            SELECT f.conn, f.vantage, f.position, t.* EXCLUDE (conn) FROM private.transfers t JOIN private.flows f
+                USING (flow)
             QUALIFY count(DISTINCT f.vantage) OVER (PARTITION BY f.conn, t.dir) > 1
         """)
         tracked.rows["paired_transfers"] = tracked.rows["transfers"]

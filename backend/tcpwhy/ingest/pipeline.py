@@ -23,6 +23,9 @@ from tcpwhy.rules.judge import judge
 from tcpwhy.store.analysis import create_analysis, publish_views, rows
 
 _NO_OPTIONS, _NO_PINS = Options(), Pins()
+_TEXT_ROWS = """
+SELECT (SELECT count(*) FROM private.sample_rows) AS timeline, (SELECT count(*) FROM private.host_facts) AS host_facts
+"""
 
 
 @dataclass
@@ -104,8 +107,7 @@ def _fill(
         warnings += alignment.warnings
     if texts or keep_packets:
         match_sockets(db, clocks, options)
-        counts = "SELECT (SELECT count(*) FROM private.sample_rows) AS timeline, count(*) AS host_facts FROM private.host_facts"
-        tracked.rows |= rows(db, counts)[0]
+        tracked.rows |= rows(db, _TEXT_ROWS)[0]
     sources.record_texts(db, texts, clocks)
     if not tracked.rows["flows"] and not tracked.rows.get("timeline"):
         raise UserError(_why_nothing(warnings, options, was_read=bool(plan.vantages or has_sockets), names=by_id))

@@ -37,7 +37,8 @@ def _sentences(flaws: dict[str, int]) -> list[str]:
         "never captured. That is not counted as loss. A larger buffer (`tcpdump -B 65536 -s 128`) helps.",
         "duplicates": f"holds {counted(flaws['duplicates'], 'frame')} twice, as a mirrored port or `-i any` on a "
         "bridge records them. They are not counted as retransmissions.",
-        "one_way": f"saw only one direction of {some('one_way')}, so windows, round trips and most waits are unknown there.",
+        "one_way": f"saw only one direction of {some('one_way')}, so windows, round trips and most waits are unknown "
+        "there.",
         "midstream": f"began after the handshake of {some('midstream')}, so client and server are a guess there.",
         "unscaled": f"lacks the window scale of {some('unscaled')}, so window sizes are unknown there. "
         "`ss -tin` from either end supplies it.",

@@ -43,7 +43,8 @@ _FINDING = f"""
     conn, dir, 'network' AS owner, start_s, end_s,
     if(loaded_ms - least_ms >= {NOTICEABLE_QUEUE_MS}, 'warning', 'info') AS severity,
     if(correlation >= {CORRELATED}, 'likely', 'possible') AS confidence,
-    {{rtt_min_ms: least_ms, rtt_loaded_ms: loaded_ms, rtt_max_ms: most_ms, flight_max_bytes: flight, correlation: correlation}} AS facts
+    {{rtt_min_ms: least_ms, rtt_loaded_ms: loaded_ms, rtt_max_ms: most_ms, flight_max_bytes: flight,
+        correlation: correlation}} AS facts
 """
 _BLOATED = f"loaded_ms >= greatest({INFLATED} * least_ms, least_ms + {LEAST_QUEUE_MS})"
 
@@ -83,7 +84,8 @@ def describe(case: Case) -> Wording:
             else "It rose with the sender's own flight, so the extra data only stands in a queue.",
         ),
         remedy=sentences(
-            "Give the bottleneck a managed queue, on Linux with `tc qdisc replace dev DEV root fq_codel`, or `cake` with "
+            "Give the bottleneck a managed queue, on Linux with `tc qdisc replace dev DEV root fq_codel`, or `cake` "
+            "with "
             "the link's rate.",
             f"If it is not yours, cap the rate of {sender} with `SO_MAX_PACING_RATE`"
             + ("." if uses_bbr else ", or use BBR there: `sysctl -w net.ipv4.tcp_congestion_control=bbr`."),

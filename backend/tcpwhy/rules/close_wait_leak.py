@@ -46,14 +46,22 @@ _CLIENTS = "if(side = 0, client_address, '*') AS clients"
 _BY_SERVICE = "GROUP BY side, clients, server_address, server_port"
 
 KERNEL = f"""
-SELECT {_FINDING}, if(count(age_s) > 0, 'likely', 'possible') AS confidence, min(end_s - age_s) AS start_s, max(end_s) AS end_s,
+SELECT {_FINDING}, if(count(age_s) > 0, 'likely', 'possible') AS confidence, min(end_s - age_s) AS start_s,
+    max(end_s) AS end_s,
     {{oldest_s: max(age_s), process: mode(process), unread_sockets: count_if(recv_q > 1)::BIGINT}} AS facts,
-    {lines(("arg_max(line, (coalesce(age_s, 0), source))", "the oldest"), source="arg_max(source, (coalesce(age_s, 0), source))")}
+    {
+    lines(
+        ("arg_max(line, (coalesce(age_s, 0), source))", "the oldest"),
+        source="arg_max(source, (coalesce(age_s, 0), source))",
+    )
+}
 FROM (
-    SELECT conn, side, source, max(line) AS line, max(time_s) AS end_s, max(recv_q) AS recv_q, any_value(process) AS process,
+    SELECT conn, side, source, max(line) AS line, max(time_s) AS end_s, max(recv_q) AS recv_q,
+    any_value(process) AS process,
         greatest(nullif(max(time_s) - min(time_s), 0), max(least(lastack_ms, lastsnd_ms)) / 1000) AS age_s
     FROM private.timeline t WHERE state = 'CLOSE-WAIT' GROUP BY conn, side, source, socket
-    HAVING arg_max(coalesce(send_q, 0), line) = 0 AND max(dump) = (SELECT max(dump) FROM private.dumps d WHERE d.source = t.source)
+    HAVING arg_max(coalesce(send_q, 0), line) = 0
+        AND max(dump) = (SELECT max(dump) FROM private.dumps d WHERE d.source = t.source)
 ) JOIN (
     SELECT conn, side, {_CLIENTS}, server_address, server_port FROM private.connections, (VALUES (0), (1)) sides(side)
 ) USING (conn, side)
@@ -90,7 +98,8 @@ def describe(case: Case) -> Wording:
         ),
         remedy=f"Make {owner} close a socket when a read returns end of file, on error paths too. A restart frees them "
         "for now.",
-        next_step=f"Count `ss -tnp state close-wait` on {host} a minute apart: with the fix the number stays near zero.",
+        next_step=f"Count `ss -tnp state close-wait` on {host} a minute apart: with the fix the number stays near "
+        "zero.",
         blame="application",
     )
 

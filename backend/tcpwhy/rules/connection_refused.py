@@ -28,8 +28,10 @@ WIRE = f"""
 SELECT conn, dir, flow, 'server' AS owner, 'warning' AS severity, 'certain' AS confidence,
     start_s, greatest(refused_s, last_syn_s) AS end_s, end_s - start_s AS cost_s,
     {{syns: syns, accepted_connections: accepted}} AS facts, {frames(("record", "SYN"), ("refused_record", "RST"))}
-FROM (SELECT * EXCLUDE (established_s) FROM private.handshakes WHERE refused_s IS NOT NULL AND established_s IS NULL) JOIN (
-    SELECT flow, count_if(client_bytes + server_bytes > 0 OR fins > 0) OVER (PARTITION BY vantage, server_address, server_port)
+FROM (SELECT * EXCLUDE (established_s) FROM private.handshakes WHERE refused_s IS NOT NULL AND established_s IS NULL)
+    JOIN (
+    SELECT flow, count_if(client_bytes + server_bytes > 0 OR fins > 0) OVER (PARTITION BY vantage, server_address,
+        server_port)
         AS accepted
     FROM private.flows
 ) USING (flow)
@@ -42,7 +44,8 @@ def describe(case: Case) -> Wording:
         headline=f"{server.endpoint} refuses connections",
         summary=sentences(
             f"{server.endpoint} answered the SYN of {case.client} with RST.",
-            f"It served {counted(accepted, 'other connection')}, so it was restarting, or one of several backends is down."
+            f"It served {counted(accepted, 'other connection')}, so it was restarting, or one of several backends is "
+            "down."
             if accepted
             else "Nothing listens there, or a firewall rejects the port.",
         ),

@@ -37,7 +37,8 @@ SELECT conn, dir, flow, if(forged, 'network', {SENDER}) AS owner, 'warning' AS s
     if(peer_bytes + own_unacked_bytes >= {FAREWELL_BYTES} OR forged, 'certain', 'likely') AS confidence,
     coalesce(peer_data_s, time_s) AS start_s, time_s AS end_s,
     {{
-        request_bytes: if(unanswered, request_bytes, NULL), discarded_bytes: peer_bytes, abandoned_bytes: own_unacked_bytes,
+        request_bytes: if(unanswered, request_bytes, NULL), discarded_bytes: peer_bytes,
+        abandoned_bytes: own_unacked_bytes,
         after_fin: own_fin, ttl: ttl, usual_ttl: usual_ttl, from_middlebox: forged
     }} AS facts,
     {frames(("record", "RST"), ("peer_data_record", "the other side's last data"))}
@@ -77,7 +78,8 @@ def describe(case: Case) -> Wording:
         ),
         remedy=f"Have {peer.application} drop idle connections sooner than {host} does, and retry on a reset."
         if f["after_fin"] and not case.from_client
-        else f"Read the log of {host.application} at that moment: a crash, a timeout, or a close with unread data sends RST.",
+        else f"Read the log of {host.application} at that moment: a crash, a timeout, or a close with unread data "
+        "sends RST.",
         next_step=f"On {host}, `nstat TcpExtTCPAbortOnClose TcpExtTCPAbortOnData` tells a close with unread data from "
         "data after a close. Both stop rising with the fix.",
         blame="application",

@@ -68,10 +68,12 @@ def describe(case: Case) -> Wording:
             "Neither end had closed, so something between them dropped its state, unless the peer itself restarted.",
         ),
         remedy=sentences(
-            f"Have {case.client.application} set `SO_KEEPALIVE`, or drop pooled connections after {keepalive_s} s idle.",
+            f"Have {case.client.application} set `SO_KEEPALIVE`, or drop pooled connections after {keepalive_s} s "
+            "idle.",
             not short_enough and case.client.change("net.ipv4.tcp_keepalive_time", str(keepalive_s)),
         ),
-        next_step=f"Look up the idle limit of each middlebox on the path: it is under {duration(f['idle_s'])}. With the "
+        next_step=f"Look up the idle limit of each middlebox on the path: it is under {duration(f['idle_s'])}. With "
+        "the "
         f"fix, `ss -tno` on {case.client} shows a keepalive timer below it.",
         blame="network",
     )

@@ -34,15 +34,18 @@ _UNJOINED = {"timeline": "sample_rows"}
 
 _SIGHTINGS = """
 CREATE TEMP TABLE sightings AS
-SELECT * EXCLUDE (id), 0 AS rank, '' AS key, 0 AS flow, false AS refuted, facts AS measured FROM private.findings LIMIT 0
+SELECT * EXCLUDE (id), 0 AS rank, '' AS key, 0 AS flow, false AS refuted, facts AS measured
+    FROM private.findings LIMIT 0
 """
 
 # Merging a patch into an empty object drops its nulls, so an unknown figure never replaces a known one.
 _MERGE = """
 INSERT INTO private.findings BY NAME
 SELECT concat(rule, '.', coalesce(c.id, key), '.', ['up', 'down'][dir + 1]) AS id, rule, conn, dir, m.severity, m.owner,
-    coalesce(c.client_address, m.client_address) AS client_address, coalesce(c.client_port, m.client_port) AS client_port,
-    coalesce(c.server_address, m.server_address) AS server_address, coalesce(c.server_port, m.server_port) AS server_port,
+    coalesce(c.client_address, m.client_address) AS client_address,
+    coalesce(c.client_port, m.client_port) AS client_port,
+    coalesce(c.server_address, m.server_address) AS server_address,
+    coalesce(c.server_port, m.server_port) AS server_port,
     if(corroborated, 'certain', m.confidence) AS confidence, coalesce(m.count, 1) AS count,
     if(untimed, NULL, m.start_s) AS start_s, if(untimed, NULL, m.end_s) AS end_s, if(untimed, NULL, m.cost_s) AS cost_s,
     list_reduce(
@@ -72,7 +75,8 @@ USING private.findings cause, (SELECT unnest(?) AS cause_rule, unnest(?) AS symp
 WHERE cause.rule = cause_rule AND symptom.rule = symptom_rule AND cause.conn = symptom.conn
     AND (cause.confidence != 'possible' OR symptom.confidence = 'possible')
     AND (cause.severity != 'info' OR symptom.severity = 'info')
-    AND coalesce(symptom.start_s <= cause.end_s + {_AFTERMATH_S} AND cause.start_s <= symptom.end_s + {_AFTERMATH_S}, true)
+    AND coalesce(symptom.start_s <= cause.end_s + {_AFTERMATH_S} AND cause.start_s <= symptom.end_s + {_AFTERMATH_S},
+        true)
 """
 
 # Of a counter that was read twice, only the rise belongs to this incident. Counters cover a whole network namespace,

@@ -50,7 +50,8 @@ def describe(case: Case) -> Wording:
     return Wording(
         headline=f"Nagle's algorithm on {sender} waits for the delayed ACKs of {case.receiver}",
         summary=sentences(
-            f"{sender} held data back until {case.receiver} acknowledged its previous segment, and that ACK was delayed "
+            f"{sender} held data back until {case.receiver} acknowledged its previous segment, and that ACK was "
+            "delayed "
             f"by {duration(f['delay_s'])}. It happened {times(case.count)}, for {duration(case.cost_s or 0)} in all.",
             f["rtt_ms"] and f"The round trip itself is {duration(f['rtt_ms'] / 1000)}.",
         ),

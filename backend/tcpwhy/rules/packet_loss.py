@@ -34,7 +34,8 @@ from tcpwhy.rules.sql import GRAVE_S, NOTICEABLE_S, RECEIVER, SENDER, frames, gr
 NOTABLE_SHARE = 0.1
 # ...or, where no time is known, this share of the segments, at which Reno's window stays near 12.
 NOTABLE_RATE = 0.01
-# Not every needless resend is proved so. Where most were, the rest are in doubt, and where nearly all were, they were too.
+# Not every needless resend is proved so. Where most were, the rest are in doubt, and where nearly all were, they were
+# too.
 NEARLY_ALL_NEEDLESS = 4
 # A capture this near an end, as a share of the round trip, is inside that host.
 AT_AN_END = 0.1
@@ -47,12 +48,16 @@ SELECT conn, dir, flow, lost AS count, first_resend_s AS start_s, last_resend_s 
         WHEN lost_before = 0 AND from_sender > {1 - AT_AN_END} AND lost > 2 THEN {RECEIVER}
         ELSE 'network'
     END AS owner,
-    if(cost_s >= {NOTABLE_SHARE} * (cost_s + transfer_s + slow_start_s + receive_window_s), {graded("cost_s")}, 'info') AS severity,
-    CASE WHEN needless > lost OR NOT acks_seen THEN 'possible' WHEN lost > 2 THEN 'certain' ELSE 'likely' END AS confidence,
+    if(cost_s >= {NOTABLE_SHARE} * (cost_s + transfer_s + slow_start_s + receive_window_s), {graded("cost_s")}, 'info')
+        AS severity,
+    CASE WHEN needless > lost OR NOT acks_seen THEN 'possible' WHEN lost > 2 THEN 'certain'
+        ELSE 'likely' END AS confidence,
     {{
-        lost_segments: lost, segments: segments, lost_before: lost_before, lost_after: lost_after, needless_resends: needless,
+        lost_segments: lost, segments: segments, lost_before: lost_before, lost_after: lost_after,
+        needless_resends: needless,
         timeouts: timeouts, timeout_s: timeout_s, recovery_s: loss_recovery_s,
-        captured_at: CASE WHEN from_sender < {AT_AN_END} THEN 'sender' WHEN from_sender > {1 - AT_AN_END} THEN 'receiver' END
+        captured_at: CASE WHEN from_sender < {AT_AN_END} THEN 'sender' WHEN from_sender > {1 - AT_AN_END}
+            THEN 'receiver' END
     }} AS facts,
     {frames(("first_resend_record", "first resend"))}
 FROM (
@@ -75,19 +80,23 @@ FROM (
 # With one sample, the socket's whole life counts. SYNs are resent before any data has been.
 KERNEL = f"""
 SELECT conn, side AS dir, 'network' AS owner, missing AS count, start_s, end_s,
-    if(missing >= {NOTABLE_RATE} * segments AND missing * rtt_ms / 1000 >= {NOTICEABLE_S}, 'warning', 'info') AS severity,
+    if(missing >= {NOTABLE_RATE} * segments AND missing * rtt_ms / 1000 >= {NOTICEABLE_S}, 'warning', 'info')
+        AS severity,
     if(doubtful, 'possible', 'likely') AS confidence,
     {{lost_segments: missing, segments: segments, needless_resends: needless}} AS facts,
     {lines(("line", "retrans has risen"))}
 FROM (
-    SELECT conn, side, source, min(time_s) FILTER (retrans_total > 0) AS start_s, arg_max(time_s, (coalesce(retrans_total, 0), -line::BIGINT)) AS end_s,
+    SELECT conn, side, source, min(time_s) FILTER (retrans_total > 0) AS start_s,
+    arg_max(time_s, (coalesce(retrans_total, 0), -line::BIGINT)) AS end_s,
         arg_max(line, (coalesce(retrans_total, 0), -line::BIGINT)) AS line, max(rtt_ms) AS rtt_ms,
         coalesce(max(dsack_dups), 0) - if(count(*) > 1, min(coalesce(dsack_dups, 0)), 0) AS needless,
         max(retrans_total) - if(count(*) > 1, min(coalesce(retrans_total, 0)), 0) - needless AS missing,
-        max(coalesce(data_segs_out, segs_out)) - if(count(*) > 1, min(coalesce(data_segs_out, segs_out)), 0) AS segments,
+        max(coalesce(data_segs_out, segs_out)) - if(count(*) > 1, min(coalesce(data_segs_out, segs_out)), 0)
+            AS segments,
         needless > missing OR max(coalesce(reord_seen, reordering)) > missing OR min(pmtu - advmss) < 40 AS doubtful
     FROM private.timeline WHERE coalesce(state, '') NOT IN ('SYN-SENT', 'SYN-RECV', 'LISTEN') AND socket IN (
-        SELECT socket FROM private.timeline WHERE retrans_total > 0 AND coalesce(bytes_retrans > 0, bytes_sent IS NULL AND coalesce(bytes_acked > 1, segs_out IS NULL))
+        SELECT socket FROM private.timeline WHERE retrans_total > 0
+            AND coalesce(bytes_retrans > 0, bytes_sent IS NULL AND coalesce(bytes_acked > 1, segs_out IS NULL))
     ) GROUP BY conn, side, source, socket
 ) WHERE {NEARLY_ALL_NEEDLESS} * missing > needless AND missing > 0
 """
@@ -99,7 +108,8 @@ WHERE {NEARLY_ALL_NEEDLESS} * (lost_before + lost_after) <= needless AND reorder
 
 # Path MTU discovery loses a flight by design. The resends follow the router's errors within a few timeouts.
 TOO_BIG = f"""
-SELECT conn, dir, true AS refuted FROM private.transfers JOIN private.icmp_errors USING (conn, dir) WHERE kind = 'too-big'
+SELECT conn, dir, true AS refuted FROM private.transfers JOIN private.icmp_errors USING (conn, dir)
+    WHERE kind = 'too-big'
 GROUP BY conn, dir HAVING min(first_resend_s) >= min(time_s) AND max(last_resend_s) <= max(time_s) + {GRAVE_S}
 """
 

@@ -39,7 +39,8 @@ SELECT conn, dir, flow, 'network' AS owner, s.start_s, s.end_s, least(s.end_s, f
     }} AS facts,
     {frames(("first_sack_record", "a small segment got through"), ("last_resend_record", "resent again"))}
 FROM private.stalls s JOIN private.flows f USING (flow, conn)
-WHERE head_resends >= 2 AND acks_seen AND NOT acks_lost AND NOT window_closed AND first_resend_bytes > {FITS_ANYWHERE_BYTES}
+WHERE head_resends >= 2 AND acks_seen AND NOT acks_lost AND NOT window_closed
+    AND first_resend_bytes > {FITS_ANYWHERE_BYTES}
     AND largest_delivered_bytes < first_resend_bytes AND (syn_seen OR sacked_bytes > 0)
     AND (outcome != 'acked' OR last_resend_bytes < first_resend_bytes)
 """
@@ -47,7 +48,8 @@ WHERE head_resends >= 2 AND acks_seen AND NOT acks_lost AND NOT window_closed AN
 # At the receiver the large segments never show: there is only a hole, under a small segment.
 BEYOND_THE_NARROWS = f"""
 SELECT conn, dir, flow, 'network' AS owner, 'critical' AS severity, 'likely' AS confidence, s.start_s, s.end_s,
-    s.end_s - s.start_s AS cost_s, {{lost_segment_bytes: mss, largest_delivered_bytes: largest_delivered_bytes}} AS facts,
+    s.end_s - s.start_s AS cost_s, {{lost_segment_bytes: mss, largest_delivered_bytes: largest_delivered_bytes}}
+        AS facts,
     {frames(("first_sack_record", "only the small tail arrived"))}
 FROM private.stalls s JOIN private.flows USING (flow, conn)
 WHERE syn_seen AND outcome != 'acked' AND head_resends = 0 AND NOT head_seen AND abs(position - dir) > 0.5
@@ -56,7 +58,8 @@ WHERE syn_seen AND outcome != 'acked' AND head_resends = 0 AND NOT head_seen AND
 """
 
 KERNEL = f"""
-SELECT conn, side AS dir, 'network' AS owner, 'critical' AS severity, if(sacked > 0, 'likely', 'possible') AS confidence,
+SELECT conn, side AS dir, 'network' AS owner, 'critical' AS severity,
+    if(sacked > 0, 'likely', 'possible') AS confidence,
     {BACKED_OFF_S} AS cost_s, time_s - cost_s AS start_s, time_s AS end_s,
     {{lost_segment_bytes: mss, resends: backoff}} AS facts, {lines(("line", "no full segment was ever acknowledged"))}
 FROM private.timeline
@@ -91,7 +94,8 @@ def describe(case: Case) -> Wording:
             "link or tunnel begins.",
             not f["recovered_with_bytes"] and sender.change("net.ipv4.tcp_mtu_probing", "1"),
         ),
-        next_step=f"On {sender}, run `ping -M do -s {f['lost_segment_bytes'] + 24} {receiver}` and lower the size until it "
+        next_step=f"On {sender}, run `ping -M do -s {f['lost_segment_bytes'] + 24} {receiver}` and lower the size "
+        "until it "
         "is answered. With the fix, `pmtu` or `mss` in `ss -tin` drops to what the path carries.",
         blame="network",
     )

@@ -34,12 +34,20 @@ NOTABLE_RATE = 0.001
 SEVERITY = f"if(needless >= greatest({SEVERAL}, {NOTABLE_RATE} * segments), 'warning', 'info')"
 
 WIRE = f"""
-SELECT conn, dir, flow, 'network' AS owner, greatest(reordered, self_healed_holes, needless) AS count, first_reordered_s AS start_s, end_s,
+SELECT conn, dir, flow, 'network' AS owner, greatest(reordered, self_healed_holes, needless) AS count,
+    first_reordered_s AS start_s, end_s,
     {SEVERITY} AS severity,
-    CASE WHEN reordered >= {SEVERAL} THEN 'certain' WHEN needless > 0 OR missed_bytes = 0 THEN 'likely' ELSE 'possible' END AS confidence,
-    {{segments: segments, needless_resends: needless, late_by_max_ms: reordered_by_max_ms, seen_directly: reordered > 0}} AS facts,
-    {frames(("first_reordered_record", "first sign of reordering"), ("if(needless > 0, first_resend_record, NULL)", "first resend"))}
-FROM private.transfers JOIN (SELECT flow, missed_bytes FROM private.flows) USING (flow) 
+    CASE WHEN reordered >= {SEVERAL} THEN 'certain' WHEN needless > 0 OR missed_bytes = 0 THEN 'likely'
+        ELSE 'possible' END AS confidence,
+    {{segments: segments, needless_resends: needless, late_by_max_ms: reordered_by_max_ms,
+        seen_directly: reordered > 0}} AS facts,
+    {
+    frames(
+        ("first_reordered_record", "first sign of reordering"),
+        ("if(needless > 0, first_resend_record, NULL)", "first resend"),
+    )
+}
+FROM private.transfers JOIN (SELECT flow, missed_bytes FROM private.flows) USING (flow)
 WHERE greatest(reordered, self_healed_holes) >= {SEVERAL}
 """
 
@@ -47,7 +55,8 @@ KERNEL = f"""
 SELECT conn, side AS dir, 'network' AS owner, count, start_s, end_s, {SEVERITY} AS severity, 'likely' AS confidence,
     {{segments: segments, needless_resends: needless}} AS facts, {lines(("line", "reord_seen has risen"))}
 FROM (
-    SELECT conn, side, source, max(line) AS line, min(time_s) AS start_s, max(time_s) AS end_s, max(reord_seen) AS count,
+    SELECT conn, side, source, max(line) AS line, min(time_s) AS start_s, max(time_s) AS end_s,
+    max(reord_seen) AS count,
         coalesce(max(dsack_dups), 0) AS needless, max(data_segs_out) AS segments
     FROM private.timeline WHERE reord_seen >= {SEVERAL} GROUP BY conn, side, source, socket
 )
@@ -64,12 +73,14 @@ def describe(case: Case) -> Wording:
             + (f", late by up to {duration(f['late_by_max_ms'] / 1000)}." if f["late_by_max_ms"] else "."),
             f["seen_directly"] is not None
             and f"It happened {'before' if f['seen_directly'] else 'after'} the capture point.",
-            f"That made the sender resend {counted(needless, 'segment')} ({share(needless, f['segments'] or 0)}) that had "
+            f"That made the sender resend {counted(needless, 'segment')} ({share(needless, f['segments'] or 0)}) that "
+            "had "
             "not been lost."
             if needless
             else "It caused no needless resend.",
         ),
-        remedy=f"Between {case.sender} and {case.receiver}, look for balancing by packet (a bond in `balance-rr`, a link "
+        remedy=f"Between {case.sender} and {case.receiver}, look for balancing by packet (a bond in `balance-rr`, a "
+        "link "
         "group or a multipath route) and make it hash by flow.",
         next_step=f"With the fix, `reord_seen` and `dsack_dups` in `ss -tin` on {case.sender} stop rising.",
         blame="network",

@@ -47,15 +47,18 @@ SELECT conn, dir, flow, 'network' AS owner, count(*) {LANE} AS count, start_s, u
     sum(until_s - start_s) {LANE} AS cost_s, if(outcome = 'acked', 'warning', 'critical') AS severity,
     if(head_resends > {SEVERAL_TIMEOUTS} AND acks_seen, 'certain', 'likely') AS confidence,
     {{
-        resends: head_resends, stalled_bytes: outstanding_bytes, stalled_s: until_s - start_s, recovered: outcome = 'acked',
-        acks_lost: acks_lost, peer_alive: peer_last_s > start_s + 1 + 2 * rtt_s, worst_start_s: start_s, worst_end_s: until_s
+        resends: head_resends, stalled_bytes: outstanding_bytes, stalled_s: until_s - start_s,
+        recovered: outcome = 'acked',
+        acks_lost: acks_lost, peer_alive: peer_last_s > start_s + 1 + 2 * rtt_s, worst_start_s: start_s,
+        worst_end_s: until_s
     }} AS facts,
     {frames(("record", "last progress"), ("last_resend_record", "resent, with no answer"))}
 FROM (
     SELECT *, if(outcome = 'open', greatest(sender_last_s, peer_last_s), end_s) AS until_s FROM private.stalls
 )
 WHERE NOT window_closed AND (
-    head_resends > {SEVERAL_TIMEOUTS} OR (head_resends >= 2 AND NOT acks_lost AND outcome != 'acked' AND until_s - start_s >= {LONG_WAIT_S})
+    head_resends > {SEVERAL_TIMEOUTS}
+        OR (head_resends >= 2 AND NOT acks_lost AND outcome != 'acked' AND until_s - start_s >= {LONG_WAIT_S})
 ) {worst("until_s - start_s")}
 """
 

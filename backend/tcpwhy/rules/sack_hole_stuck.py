@@ -59,7 +59,8 @@ def _resends_due(start_s: str, rtt_s: str) -> str:
 
 
 WIRE = f"""
-SELECT conn, dir, flow, {SENDER} AS owner, 'critical' AS severity, s.start_s, least(s.end_s, s.start_s + {GIVE_UP_S}) AS end_s,
+SELECT conn, dir, flow, {SENDER} AS owner, 'critical' AS severity, s.start_s,
+    least(s.end_s, s.start_s + {GIVE_UP_S}) AS end_s,
     least(s.end_s - s.start_s, {GIVE_UP_S}) AS cost_s,
     if(head_seen OR other_resends > 0 OR abs(position - dir) < {NEAR_THE_SENDER}, 'likely', 'possible') AS confidence,
     {{
@@ -67,7 +68,12 @@ SELECT conn, dir, flow, {SENDER} AS owner, 'critical' AS severity, s.start_s, le
         peer_fin_s: peer_fin_s, peer_closed_after_s: peer_fin_s - s.start_s, dies_at_s: s.start_s + {GIVE_UP_S},
         resends_due_s: {_resends_due("first_sack_s", "rtt_s")}
     }} AS facts,
-    {frames(("first_sack_record", "SACK reports the hole"), ("nullif(peer_last_record, first_sack_record)", "the hole is still there"))}
+    {
+    frames(
+        ("first_sack_record", "SACK reports the hole"),
+        ("nullif(peer_last_record, first_sack_record)", "the hole is still there"),
+    )
+}
 FROM private.stalls s JOIN (SELECT flow, position FROM private.flows) USING (flow)
 WHERE hole_bytes > 0 AND head_resends = 0 AND outcome != 'acked' AND NOT window_closed
     AND s.end_s - first_sack_s >= {WATCHED_ENOUGH}
@@ -79,7 +85,8 @@ KERNEL = f"""
 SELECT conn, side AS dir, {SENDER} AS owner, 'critical' AS severity, 'likely' AS confidence,
     {BACKED_OFF_S} AS cost_s, time_s - cost_s AS start_s, time_s AS end_s,
     {{
-        hole_bytes: least(lost * mss, send_q - coalesce(notsent, 0) - coalesce(sacked, 0) * mss), sacked_bytes: sacked * mss,
+        hole_bytes: least(lost * mss, send_q - coalesce(notsent, 0) - coalesce(sacked, 0) * mss),
+        sacked_bytes: sacked * mss,
         send_q_bytes: send_q, skmem_w: skmem_w, skmem_tb: skmem_tb, backoff: backoff,
         dropped_below_tcp: NOT coalesce({SILENT_SINCE_TIMER}, false), dies_at_s: start_s + {GIVE_UP_S},
         resends_due_s: if(time_s IS NULL, NULL, {_resends_due("start_s", "rtt_ms / 1000")})
@@ -98,7 +105,8 @@ def _remedy(case: Case) -> str:
     f, host = case.facts, case.sender
     kernel = f" It runs {release}." if (release := host.settings.get("release")) else ""
     upgrade = (
-        f"Give {host} a kernel with commit b617158dc096 (5.3, 4.19.62, 4.14.138, 4.4.189 or later).{kernel} Until then, "
+        f"Give {host} a kernel with commit b617158dc096 (5.3, 4.19.62, 4.14.138, 4.4.189 or later).{kernel} Until "
+        "then, "
         "remove the application's small `SO_SNDBUF`, or raise `net.ipv4.tcp_wmem`."
     )
     inside = (
@@ -127,7 +135,8 @@ def describe(case: Case) -> Wording:
             f["backoff"] and f"Send-Q holds {size(f['send_q_bytes'] or 0)} after {counted(f['backoff'], 'timeout')}.",
             f["dropped_below_tcp"] and "TCP tries each time, and something below it discards the packet.",
             f["skmem_w"]
-            and f"The queue takes {size(f['skmem_w'])} (`w`) against a send buffer of {size(f['skmem_tb'] or 0)} (`tb`), "
+            and f"The queue takes {size(f['skmem_w'])} (`w`) against a send buffer of {size(f['skmem_tb'] or 0)} "
+            "(`tb`), "
             + (
                 "over twice as much: that is the limit at which kernels of mid-2019 refuse to resend."
                 if f["skmem_w"] > 2 * (f["skmem_tb"] or 0)
@@ -139,7 +148,8 @@ def describe(case: Case) -> Wording:
             case.confidence == "possible" and "From this far from the sender, resends lost on the path look the same.",
         ),
         remedy=_remedy(case),
-        next_step=f"During a stall, run `ss -tinmo` and `nstat -az TcpExtTCPWqueueTooBig TcpExtTCPRetransFail` on {host}. "
+        next_step="During a stall, run `ss -tinmo` and `nstat -az TcpExtTCPWqueueTooBig TcpExtTCPRetransFail` on "
+        f"{host}. "
         "The first counter proves the kernel's limit, the second a drop below TCP. With the fix, a hole is resent "
         "within a round trip.",
         blame="kernel",
@@ -150,7 +160,8 @@ RULE = Rule(
     id="sack-hole-stuck",
     title="A hole is never retransmitted",
     text=__doc__,
-    facts="hole_start_seq hole_bytes sacked_end_seq sacked_bytes send_q_bytes skmem_w skmem_tb backoff dropped_below_tcp "
+    facts="hole_start_seq hole_bytes sacked_end_seq sacked_bytes send_q_bytes skmem_w skmem_tb backoff "
+    "dropped_below_tcp "
     "resends_due_s dies_at_s peer_fin_s peer_closed_after_s",
     queries=(
         Query("stalls", WIRE, sign="hole_bytes > 0"),

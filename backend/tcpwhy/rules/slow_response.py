@@ -34,7 +34,8 @@ SLOW_S = 1
 STILL_WAITING_S = 5
 
 WIRE = f"""
-SELECT conn, dir, any_value(flow) AS flow, 'server' AS owner, count(*) AS count, min(start_s) AS start_s, max(end_s) AS end_s,
+SELECT conn, dir, any_value(flow) AS flow, 'server' AS owner, count(*) AS count, min(start_s) AS start_s,
+    max(end_s) AS end_s,
     sum(wait_s) AS cost_s,
     CASE
         WHEN max(wait_s) >= {GRAVE_S} AND bool_or(outcome = 'client-closed') THEN 'critical'
@@ -49,7 +50,8 @@ SELECT conn, dir, any_value(flow) AS flow, 'server' AS owner, count(*) AS count,
     }} AS facts,
     {frames(("arg_max(record, wait_s)", "the request ends"), ("arg_max_null(end_record, wait_s)", "the wait ends"))}
 FROM (SELECT *, end_s - start_s AS wait_s FROM private.waits) JOIN (
-    SELECT flow, exchanges, max(exchanges) OVER service > 0 AS answers_others, min(quickest_answer_s) OVER service AS quickest_s
+    SELECT flow, exchanges, max(exchanges) OVER service > 0 AS answers_others,
+    min(quickest_answer_s) OVER service AS quickest_s
     FROM private.flows WINDOW service AS (PARTITION BY server_address, server_port)
 ) USING (flow)
 WHERE acked_s - start_s < {LATE_S} AND wait_s >= if(outcome = 'open', {STILL_WAITING_S}, {LATE_S})
@@ -78,7 +80,8 @@ def describe(case: Case) -> Wording:
             "The network had delivered the request, so the time is the server's"
             + (", unless that message expects no answer." if case.confidence == "possible" else "."),
         ),
-        remedy=f"Look at what {server.application} did at that time: a queue of work, a lock, a pause, or a slow call of "
+        remedy=f"Look at what {server.application} did at that time: a queue of work, a lock, a pause, or a slow call "
+        "of "
         "its own. If this is long polling, nothing is wrong.",
         next_step=f"During a wait, run `ss -tnp sport = :{server.port}` on {server}. A request still in Recv-Q has not "
         "even been read; an empty Recv-Q means that it is being worked on.",

@@ -31,7 +31,9 @@ from tcpwhy.rules.sql import CAPPED_ROUND_TRIPS, MUCH, NOTICEABLE_S, SENDER, fra
 KERNEL_SHARE = 0.2
 # It never starts it for a writer that blocks after its data has left. A blocked writer is woken when a third of the
 # buffer is free, so its queue stays above the rest, with all of it in flight and both windows to spare.
-BLOCKED = "skmem_w > 2 / 3 * skmem_tb AND notsent IS NULL AND unacked < 0.75 * cwnd AND coalesce(send_q < 0.75 * snd_wnd, true)"
+BLOCKED = """(
+    skmem_w > 2 / 3 * skmem_tb AND notsent IS NULL AND unacked < 0.75 * cwnd AND coalesce(send_q < 0.75 * snd_wnd, true)
+)"""
 BLOCKED_SAMPLES = 4
 # Between two thirds and all of the buffer, it averages five sixths.
 FULL = 5 / 6
@@ -40,8 +42,34 @@ NEAR_THE_SENDER = 0.25
 
 WIRE = f"""
 SELECT conn, dir, flow, {SENDER} AS owner, 'warning' AS severity, start_s, end_s, send_buffer_s AS cost_s,
-    if(window_max_bytes > 2 * capped_flight_bytes AND abs(position - dir) < {NEAR_THE_SENDER}, 'likely', 'possible') AS confidence,
-    {{flight_bytes: capped_flight_bytes, window_bytes: window_max_bytes, rtt_ms: rtt_min_ms, busy_s: busy_s}} AS facts,
+    if(window_max_bytes > 2 * capped_flight_bytes AND abs(position - dir) < {NEAR_THE_SENDER}, 'likely', 'possible')
+        AS confidence,
+    if(window_max_bytes > 2 * capped_flight_bytes AND abs(position - dir) < {NEAR_THE_SENDER}, 'likely', 'possible')
+        AS confidence,
+        AS confidence,
+        AS confidence,
+        AS confidence,
+        AS confidence,
+        AS confidence,
+        AS confidence,
+        AS confidence,
+        AS confidence,
+        AS confidence,
+        AS confidence,
+        AS confidence,
+        AS confidence,
+        AS confidence,
+        AS confidence,
+        AS confidence,
+        AS confidence,
+        AS confidence,
+        AS confidence,
+        AS confidence,
+        AS confidence,
+        AS confidence,
+        AS confidence,
+        AS confidence,
+        AS confidence,
     {frames(("record", "the transfer begins"))}
 FROM (SELECT *, send_buffer_s + receive_window_s + transfer_s + slow_start_s AS busy_s FROM private.transfers)
 JOIN (SELECT flow, position FROM private.flows) USING (flow)
@@ -56,8 +84,11 @@ SELECT conn, side AS dir, {SENDER} AS owner, 'warning' AS severity, 'likely' AS 
         skmem_tb: max(skmem_tb)
     }} AS facts,
     {lines(("max(line)", "the send buffer is full"))}
-FROM private.timeline WHERE busy_ms > 0 AND coalesce(state, 'ESTAB') = 'ESTAB' OR sndbuf_limited_ms > 0 GROUP BY conn, side, source, socket
-HAVING cost_s >= greatest({NOTICEABLE_S}, {KERNEL_SHARE} * max(busy_ms) / 1000, {CAPPED_ROUND_TRIPS} * min(minrtt_ms) / 1000)
+FROM private.timeline WHERE busy_ms > 0 AND coalesce(state, 'ESTAB') = 'ESTAB' OR sndbuf_limited_ms > 0
+GROUP BY conn, side, source, socket
+HAVING cost_s >= greatest(
+        {NOTICEABLE_S}, {KERNEL_SHARE} * max(busy_ms) / 1000, {CAPPED_ROUND_TRIPS} * min(minrtt_ms) / 1000
+    )
     OR (count_if({BLOCKED}) >= greatest({BLOCKED_SAMPLES}, count(*) / 2) AND avg(skmem_w / skmem_tb) >= {FULL})
 """
 
@@ -93,8 +124,8 @@ def describe(case: Case) -> Wording:
             else "If it does not, raise the limit there: "
             f"`sysctl -w net.ipv4.tcp_wmem='4096 16384 {max(2**24, 4 * (limit or 0))}'`.",
         ),
-        next_step=f"Run `ss -tinm` on {host} during a transfer: `w` at `tb` and a growing `sndbuf_limited` prove it, and "
-        "both are gone with the fix.",
+        next_step=f"Run `ss -tinm` on {host} during a transfer: `w` at `tb` and a growing `sndbuf_limited` prove it, "
+        "and both are gone with the fix.",
         blame="settings",
     )
 

@@ -3,11 +3,13 @@
 A SYN that is answered by a bare ACK of an older connection on the same addresses and ports. The client resets that
 connection and sends its SYN again. There are three variants:
 
-| Variant | The server still has the old socket because |
-|---|---|
-| `close-race` | it missed the client's last FIN or RST. On Linux that happens when the last ACK and the close are handled on two processors at once. |
-| `isn-behind-time-wait` | it is in TIME-WAIT, and the new initial sequence number looks older than the old stream's end. That is common with illumos clients, after a fast transfer without timestamps, and behind NAT. |
-| `half-open` | the client or a middlebox forgot a connection that was never closed. |
+- `close-race`: the server missed the client's last FIN or RST. On Linux that happens when the last ACK and the close
+  are handled on two processors at once.
+- `isn-behind-time-wait`: the old socket is in TIME-WAIT, and the new initial sequence number looks older than the old
+  stream's end. That is common with illumos clients, after a fast transfer without timestamps, and behind NAT.
+- `half-open`: the client or a middlebox forgot a connection that was never closed.
+
+If the capture does not hold the old connection, the variant is `unknown`.
 
 ## Why it hurts
 
@@ -47,7 +49,8 @@ SELECT h.conn, dir, h.flow, 'client' AS owner, 'certain' AS confidence, h.start_
             WHEN earlier.fins = 0 AND NOT earlier.reset THEN 'half-open'
             WHEN earlier.reset THEN 'close-race'
             WHEN earlier.fins = 1 THEN 'half-open'
-            WHEN isn_minus_stale_ack <= 0 OR timestamp_behind THEN if(earlier.fins = 2, 'isn-behind-time-wait', 'unknown')
+            WHEN isn_minus_stale_ack <= 0 OR timestamp_behind
+                THEN if(earlier.fins = 2, 'isn-behind-time-wait', 'unknown')
             WHEN earlier.fins = 2 THEN 'close-race'
             ELSE 'unknown'
         END,
@@ -55,11 +58,20 @@ SELECT h.conn, dir, h.flow, 'client' AS owner, 'certain' AS confidence, h.start_
         stale_resets: stale_resets, delay_s: if(syns > 1 AND here.start_s IS NOT NULL, last_syn_s - h.start_s, NULL),
         isn_minus_stale_ack: isn_minus_stale_ack, has_timestamps: has_timestamps, connected: answered_s IS NOT NULL
     }} AS facts,
-    {frames(("record", "SYN"), ("stale_record", "ACK of the old connection"), ("stale_reset_record", "RST removes the old socket"), ("nullif(last_syn_record, record)", "SYN again"))}
+    {
+    frames(
+        ("record", "SYN"),
+        ("stale_record", "ACK of the old connection"),
+        ("stale_reset_record", "RST removes the old socket"),
+        ("nullif(last_syn_record, record)", "SYN again"),
+    )
+}
 FROM private.handshakes h JOIN private.flows here USING (flow)
 ASOF LEFT JOIN private.flows earlier
-    ON here.vantage = earlier.vantage AND here.client_address = earlier.client_address AND here.client_port = earlier.client_port
-    AND here.server_address = earlier.server_address AND here.server_port = earlier.server_port AND here.flow > earlier.flow
+    ON here.vantage = earlier.vantage AND here.client_address = earlier.client_address
+        AND here.client_port = earlier.client_port
+    AND here.server_address = earlier.server_address AND here.server_port = earlier.server_port
+        AND here.flow > earlier.flow
 LEFT JOIN private.connections c ON c.conn = earlier.conn
 WHERE stale_acks > 0
 """
@@ -99,7 +111,8 @@ def _cause_and_remedy(case: Case, is_illumos: bool) -> tuple[str, str]:
             + (
                 "The new numbers are behind its end, which fits TIME-WAIT as well as a half-open connection."
                 if behind
-                else "The new numbers are ahead, so TIME-WAIT is unlikely: it was half-open, or the server missed its close."
+                else "The new numbers are ahead, so TIME-WAIT is unlikely: it was half-open, or the server missed its "
+                "close."
             ),
             sentences(pool, spread if behind else keepalive, not is_illumos and quick),
         ),
@@ -115,7 +128,8 @@ def describe(case: Case) -> Wording:
     return Wording(
         headline=f"{server.endpoint} answered a new SYN with an ACK of an old connection",
         summary=sentences(
-            f"{client} reused port {client.port}, and {server} answered its SYN with an ACK of the old connection{ended}.",
+            f"{client} reused port {client.port}, and {server} answered its SYN with an ACK of the old "
+            f"connection{ended}.",
             cause,
             delay_s is not None
             and f"The client {'got through' if f['connected'] else 'tried again'} {duration(delay_s)} later"
@@ -136,7 +150,8 @@ RULE = Rule(
     id="syn-stale-ack",
     title="A SYN is answered by a stale ACK",
     text=__doc__,
-    facts="variant delay_s connected syns stale_acks stale_resets earlier_connection earlier_ended_s isn_minus_stale_ack "
+    facts="variant delay_s connected syns stale_acks stale_resets earlier_connection earlier_ended_s "
+    "isn_minus_stale_ack "
     "has_timestamps",
     queries=(Query("handshakes", WIRE, sign="stale_acks > 0"),),
     describe=describe,

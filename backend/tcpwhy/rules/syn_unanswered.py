@@ -44,14 +44,16 @@ FROM (
         coalesce(answered_s < last_syn_s, false) AS answer_lost
     FROM private.handshakes WHERE refused_s IS NULL
 ) h JOIN (
-    SELECT flow, avg(position) OVER (PARTITION BY vantage, server_address) >= {AT_THE_SERVER} AS reached FROM private.flows
+    SELECT flow, avg(position) OVER (PARTITION BY vantage, server_address) >= {AT_THE_SERVER} AS reached
+        FROM private.flows
 ) USING (flow)
 WHERE syns > 1 OR (syn_acks = 0 AND established_s IS NULL AND watched_until_s - h.start_s > {FIRST_TIMEOUT_S})
 """
 
 # A socket that has received something was answered, though not with a SYN-ACK.
 KERNEL = f"""
-SELECT conn, 0 AS dir, 'network' AS owner, 'warning' AS severity, if(segs_in IS NULL, 'likely', 'possible') AS confidence,
+SELECT conn, 0 AS dir, 'network' AS owner, 'warning' AS severity,
+    if(segs_in IS NULL, 'likely', 'possible') AS confidence,
     min(time_s) OVER (PARTITION BY conn) AS start_s, time_s AS end_s,
     {{syns: 1 + greatest(retrans_total, backoff, timer_count)}} AS facts, {lines(("line", "still in SYN-SENT"))}
 FROM private.timeline WHERE state = 'SYN-SENT' AND greatest(retrans_total, backoff, timer_count) > 0 {worst("line")}
@@ -75,10 +77,12 @@ SELECT conn, 0 AS dir, 'server' AS owner, {_QUEUE} FROM {_FULL_LISTENERS} l JOIN
 """
 
 FULL_QUEUE_ALONE = f"""
-SELECT concat(source, '-', line) AS key, 0 AS dir, '*' AS client_address, local AS server_address, local_port AS server_port,
+SELECT concat(source, '-', line) AS key, 0 AS dir, '*' AS client_address, local AS server_address,
+    local_port AS server_port,
     'server' AS owner, 'warning' AS severity, 'likely' AS confidence, start_s, end_s, {_QUEUE}
 FROM {_FULL_LISTENERS} l WHERE NOT EXISTS (
-    FROM sightings JOIN private.connections c USING (conn) WHERE rule = 'syn-unanswered' AND severity IS NOT NULL AND {_LISTENS_FOR}
+    FROM sightings JOIN private.connections c USING (conn) WHERE rule = 'syn-unanswered' AND severity IS NOT NULL
+        AND {_LISTENS_FOR}
 )
 """
 
@@ -88,11 +92,12 @@ def _remedy(case: Case) -> str:
     if f["backlog"] is not None:
         capped = server.settings.get("net.core.somaxconn", str(f["backlog"])) == str(f["backlog"])
         return (
-            f"Find out why {f['listener'] or 'the application'} on {server} is slow to call `accept`. For short bursts, "
+            f"Find out why {f['listener'] or 'the application'} on {server} is slow to call `accept`. For short "
+            "bursts, "
             f"raise its `listen` backlog above {f['backlog']}{', and `net.core.somaxconn` with it' if capped else ''}."
         )
     if f["answer_lost"]:
-        return f"Check the way back from {server} to {case.client}: its route, and any firewall that sees only one direction."
+        return f"Check the way back from {server} to {case.client}: its route, and any stateful firewall on it."
     if f["reached_server"]:
         return f"On {server}, check the accept queue (`ss -tln`), the firewall, and a full conntrack table."
     return f"Check that {server} is up, and that firewalls, security groups and NAT let {case.client} reach that port."
@@ -110,8 +115,8 @@ def describe(case: Case) -> Wording:
         summary=sentences(
             f["syns"] and f"{case.client} sent {counted(f['syns'], 'SYN')} to {server.endpoint}{waited}{outcome}.",
             is_full
-            and f"The listener on {server.endpoint} had {counted(f['accept_queue'], 'connection')} waiting, with a backlog "
-            f"of {f['backlog']}, and a full queue drops new SYNs.",
+            and f"The listener on {server.endpoint} had {counted(f['accept_queue'], 'connection')} waiting, with a "
+            f"backlog of {f['backlog']}, and a full queue drops new SYNs.",
             "The server answered, but its SYN-ACK did not arrive."
             if f["answer_lost"]
             else f["reached_server"] and not is_full and "They reached the server, so it dropped them itself.",

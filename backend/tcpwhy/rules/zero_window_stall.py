@@ -38,7 +38,12 @@ SELECT conn, dir, any_value(flow) AS flow, {RECEIVER} AS owner, 'certain' AS con
         longest_s: max(length_s), probes: sum(probes)::BIGINT, reopened: arg_max(reopened, end_s),
         worst_start_s: arg_max(start_s, length_s), worst_end_s: arg_max(end_s, length_s)
     }} AS facts,
-    {frames(("arg_max(record, length_s)", "window closes"), ("arg_max(nullif(last_record, record), length_s)", "still closed"))}
+    {
+    frames(
+        ("arg_max(record, length_s)", "window closes"),
+        ("arg_max(nullif(last_record, record), length_s)", "still closed"),
+    )
+}
 FROM (SELECT *, end_s - start_s AS length_s FROM private.closed_windows) WHERE length_s >= {MIN_RTO_S}
 GROUP BY conn, dir HAVING sum(length_s) >= {HELD_SHUT_S}
 """
@@ -60,7 +65,8 @@ SELECT conn, (1 - side)::UTINYINT AS dir, {RECEIVER} AS owner, 'possible' AS con
     time_s - lastrcv_ms / 1000 AS start_s, time_s AS end_s, {{longest_s: lastrcv_ms / 1000}} AS facts,
     {lines(("line", "the buffer is full, and nothing arrives"))}
 FROM private.timeline
-WHERE skmem_r > skmem_rb / 2 AND recv_q > 0 AND lastrcv_ms >= 1000 * {HELD_SHUT_S} AND rcv_wnd IS NULL AND state = 'ESTAB'
+WHERE skmem_r > skmem_rb / 2 AND recv_q > 0 AND lastrcv_ms >= 1000 * {HELD_SHUT_S} AND rcv_wnd IS NULL
+    AND state = 'ESTAB'
     AND conn NOT IN (SELECT conn FROM private.flows) {worst("lastrcv_ms")}
 """
 
@@ -74,7 +80,8 @@ def describe(case: Case) -> Wording:
     return Wording(
         headline=f"{host.application} stopped reading and shut its window",
         summary=sentences(
-            f"{host} {'seems to have ' if case.confidence == 'possible' else ''}held its receive window at zero for {duration(case.cost_s or f['longest_s'])}"
+            f"{host} {'seems to have ' if case.confidence == 'possible' else ''}held its receive window at zero for "
+            f"{duration(case.cost_s or f['longest_s'])}"
             + (f" in all ({times(case.count)}, at most {duration(f['longest_s'])})" if case.count > 1 else "")
             + f", because {host.process or 'its application'} did not read.",
             f["recv_q_bytes"] and f"{size(f['recv_q_bytes'])} lay unread in its Recv-Q.",
@@ -84,7 +91,8 @@ def describe(case: Case) -> Wording:
         ),
         remedy=f"Find what keeps {host.application} from reading: a blocked thread, a full queue behind it, or a pause "
         "for garbage collection. A larger buffer would only postpone the stall.",
-        next_step=f"During a stall, `ss -tnp` on {host} shows the process with the full Recv-Q: take a stack dump of it. "
+        next_step=f"During a stall, `ss -tnp` on {host} shows the process with the full Recv-Q: take a stack dump of "
+        "it. "
         "With the fix, Recv-Q stays near zero.",
         blame="application",
     )

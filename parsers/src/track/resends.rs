@@ -70,12 +70,12 @@ impl Resends {
     }
 
     /// The hole at `start` was filled. If the ACK came too soon for the resend, or echoes an older timestamp
-    /// (RFC 3522), the earlier copy filled it.
-    pub fn filled(&mut self, start: i64, tsecr: Option<Seq>, now: Nanos, leg: Nanos) {
+    /// (RFC 3522), the earlier copy filled it. Returns whether that is so.
+    pub fn filled(&mut self, start: i64, tsecr: Option<Seq>, now: Nanos, leg: Nanos) -> bool {
         self.excuse(start, start + 1, |departure| {
             let older_echo = tsecr.zip(departure.tsval).is_some_and(|(echo, tsval)| echo.since(tsval) < 0);
             older_echo || now - departure.seen < leg / 2
-        });
+        })
     }
 
     /// Whether a segment is the first transmission of something whose resend has overtaken it.

@@ -248,12 +248,13 @@ impl Stream {
     fn advance(&mut self, ack: i64, tsecr: Option<Seq>, leg: Nanos, at: Moment) -> Acknowledged {
         let from = self.acked;
         let (resent, had_hole) = (self.was_resent(from), !self.sacked.is_empty());
+        let mut first_copy_arrived = !resent;
         if let Some(resends) = &mut self.resends {
-            resends.filled(from, tsecr, at.time, leg);
+            first_copy_arrived |= resends.filled(from, tsecr, at.time, leg);
             resends.forget(from, at.time);
         }
         if had_hole
-            && !resent
+            && first_copy_arrived
             && let Some(sent) = self.sent_at(from).copied()
         {
             let reordering = self.reordering(at);

@@ -158,7 +158,7 @@ row! {
         first_resend_record: Option<u64>,
         last_resend_s: Option<f64>,
         timeouts: u32,
-        /// Segments that were overtaken before this point, and SACK holes that filled with no resend.
+        /// Segments that were overtaken before this point, and SACK holes that the first copy filled.
         reordered: u32,
         self_healed_holes: u32,
         first_reordered_s: Option<f64>,
