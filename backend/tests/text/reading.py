@@ -37,7 +37,7 @@ class Reading:
 
 
 def read(files, judged=False, **options):
-    """`files` is one file's content, or names with their contents. The rules take half the time, so they are optional."""
+    """`files` is one file's content, or names with their contents. The rules are slow, and so optional."""
     rules = nullcontext() if judged else patch("tcpwhy.rules.judge.RULES", {})
     with tempfile.TemporaryDirectory() as folder, rules:
         inputs = []

@@ -41,6 +41,7 @@ def loop():
 SAVED = {
     "PowerShell": LOOP.replace("\n", "\r\n").encode("utf-16"),
     "Notepad": LOOP.replace("\n", "\r\n").encode("utf-8-sig"),
+    "carriage returns": LOOP.replace("\n", "\r"),
     "Latin-1": LOOP.replace("host-a", "hôte").encode("latin-1"),
     "gzip": gzip.compress(LOOP.encode()),
     "a web page": LOOP.replace("\t", "\xa0" * 8).replace("  ", " \xa0"),

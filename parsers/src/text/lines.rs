@@ -19,6 +19,7 @@ const ESCAPE: u8 = 0x1b;
 pub struct Lines {
     input: Box<dyn BufRead + Send>,
     max_line_bytes: usize,
+    line_end: u8,
     raw: Vec<u8>,
     number: u32,
     consumed: Arc<AtomicU64>,
@@ -43,6 +44,7 @@ impl Lines {
         Self {
             input: Box::new(BufReader::with_capacity(BUFFER_BYTES, text)),
             max_line_bytes,
+            line_end: b'\n',
             raw: Vec::new(),
             number: 0,
             consumed,
@@ -68,9 +70,18 @@ impl Lines {
             if self.ended {
                 return None;
             }
-            self.read_raw(if self.screen.is_some() { ESCAPE } else { b'\n' });
+            self.read_raw(if self.screen.is_some() { ESCAPE } else { self.line_end });
             if self.screen.is_some() {
                 self.play(0);
+            } else if self.number == 0
+                && self.line_end == b'\n'
+                && !self.raw.ends_with(b"\n")
+                && self.raw.contains(&b'\r')
+            {
+                // There is no line feed, so carriage returns end the lines. Start again.
+                self.line_end = b'\r';
+                let rest = std::mem::replace(&mut self.input, Box::new(io::empty()));
+                self.input = Box::new(io::Cursor::new(std::mem::take(&mut self.raw)).chain(rest));
             } else if let Some(at) = self.screen_start.find(&self.raw) {
                 self.screen = Some(Screen::default());
                 // The limit on a line's length may have fallen inside a control sequence.
