@@ -62,10 +62,10 @@ def packet_columns(track: Track) -> str:
         sack_edges"""
 
 
-def frames(db: DuckDBPyConnection, packets: str, limit: int | None = None) -> list[tuple[int, int]]:
+def frames(db: DuckDBPyConnection, packets: str, limit: int | None = None, offset: int = 0) -> list[tuple[int, int]]:
     """The source and the frame of each packet, in time order."""
     return db.execute(
-        f"SELECT source, frame FROM {packets} ORDER BY stamp_ns, source, frame LIMIT {limit or 'ALL'}"
+        f"SELECT source, frame FROM {packets} ORDER BY stamp_ns, source, frame LIMIT {limit or 'ALL'} OFFSET {offset}"
     ).fetchall()
 
 

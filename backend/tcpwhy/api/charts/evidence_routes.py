@@ -25,7 +25,7 @@ from tcpwhy.api.downloads import attachment
 from tcpwhy.errors import UserError
 from tcpwhy.ingest.evidence.cuts import export
 from tcpwhy.ingest.evidence.lines import original_text
-from tcpwhy.ingest.evidence.packets import Field, dissect
+from tcpwhy.ingest.evidence.packets import BLOCK_FRAMES, Field, dissect
 from tcpwhy.store.disk import NotFoundError
 
 router = APIRouter(prefix=PREFIX, tags=["Private"])
@@ -110,9 +110,13 @@ def get_dissection(
     db: Database, track: CurrentTrack, originals: OriginalFiles, source: SourceId, number: RecordNumber
 ) -> list[Field]:
     place = evidence.find_packet(db, track, track.packets(), source, number)
-    if place is None:
+    if place is None or place.index is None:
         raise NotFoundError(f"Frame {number} of source {source} is not in this connection.")
-    return dissect(originals, evidence.frames(db, track.packets(to_s=place.time_s)), (source, number))
+    # Of a long connection, dissect() reads only the first block of frames, this one's, and the one before it.
+    skipped = max(1, place.index // BLOCK_FRAMES - 1) * BLOCK_FRAMES
+    opening = evidence.frames(db, track.packets(), BLOCK_FRAMES)
+    nearby = evidence.frames(db, track.packets(), 2 * BLOCK_FRAMES, skipped)
+    return dissect(originals, opening + nearby, (source, number))
 
 
 @router.get(

@@ -1,0 +1,101 @@
+"""From files to a finding that draws itself."""
+
+import re
+
+import pytest
+from browser.driving import EXAMPLES, files_of, panel, settled, written
+from playwright.sync_api import expect
+from server.running import ROOT
+
+from tcpwhy.rules.registry import RULES
+
+DRAWN = {
+    "sack-hole-stuck": [r"kB never resent in \d", r"kB arrived, and waits", r"resends due"],
+    "idle-cwnd-reset": [r"With cwnd [\d,]+ kept", r"cwnd is 10: \d round trips", r"ms lost on one burst", r"→ 10"],
+    "rcvbuf-runaway": [r"limit is pushed up from \d+ kB to [\d.]+ MB", r"window never closes", r"application reads"],
+    "syn-stale-ack": [r"The last of the earlier connection", r"ACK of the old connection", r"1\.\d+ s wait"],
+}
+
+
+@pytest.mark.parametrize("rule", DRAWN)
+def test_an_upload_lands_on_its_finding_and_its_graph(page, site, rule):
+    page.goto(site.url)
+    page.get_by_label("Drop captures").set_input_files(files_of(EXAMPLES[rule]))
+
+    expect(page.locator(".headline")).to_contain_text(RULES[rule].title)
+    expect(panel(page, "sequence")).to_be_visible()
+    words = written(page)
+    assert [pattern for pattern in DRAWN[rule] if not re.search(pattern, words)] == [], words
+    finding = site.get(f"/incidents/{page.url.rsplit('/', 1)[1]}/findings")["items"][0]
+    expect(page.locator(".fix")).to_contain_text(finding["remedy"].replace("`", ""))
+    colors = panel(page, "sequence").evaluate(
+        "c => new Set(new Uint32Array(c.getContext('2d').getImageData(0, 0, c.width, c.height).data.buffer)).size"
+    )
+    assert colors > 100
+
+
+def test_pasted_text_is_analyzed_and_one_sample_is_drawn(page, site):
+    page.goto(site.url)
+    page.get_by_label("Or paste text").fill((ROOT / "fixtures/pasted/stuck-close-wait.ss.txt").read_text())
+    page.get_by_role("button", name="Analyze the text").click()
+
+    expect(page.locator(".headline")).to_contain_text(RULES["sack-hole-stuck"].title)
+    assert re.search(r"one sample: CLOSE-WAIT, backoff \d+.*Send-Q.*Limit \(tb\)", written(page))
+
+
+def test_a_dropped_file_that_cannot_be_read_is_named_and_can_be_deleted(page, site):
+    page.goto(site.url)
+    dropped = page.evaluate_handle(
+        """() => {
+            const data = new DataTransfer();
+            data.items.add(new File(['Dear diary'], '<b>diary.txt'));
+            return data;
+        }"""
+    )
+    page.locator(".drop-zone").dispatch_event("drop", {"dataTransfer": dropped})
+    expect(page.get_by_role("alert")).to_contain_text("<b>diary.txt")
+    incident = page.url.rsplit("/", 1)[1]
+
+    page.get_by_role("button", name="Edit").click()
+    page.get_by_role("button", name="Delete").click()
+    page.get_by_role("button", name="Delete for good").click()
+    expect(page.get_by_role("heading", name="Incidents")).to_be_visible()
+    assert site.api.get(f"/incidents/{incident}").status_code == 404
+
+
+def test_an_empty_panel_says_how_to_record_what_it_lacks(page, address_of):
+    page.goto(address_of("sack-stuck-filtered", "pcap"))
+    expect(page.locator('[data-panel="send-buffer"]')).to_contain_text(re.compile(r"Only ss on the server.*ss -tinmoe"))
+    expect(page.get_by_role("heading", name="What could not be checked")).to_be_visible()
+
+
+def test_ss_alone_draws_the_runaway(page, address_of):
+    page.goto(address_of("rcvbuf-slow-reader", "-ss"))
+    assert "limit is pushed up" in written(page)
+    expect(page.locator('[data-panel="sequence"]')).to_contain_text("Received")
+    expect(page.get_by_role("img", name=re.compile("Socket memory by host. At most"))).to_be_visible()
+
+
+def test_a_healthy_capture_says_so_and_shows_where_the_time_went(page, address_of):
+    page.goto(address_of("healthy-bulk-captured-twice"))
+    settled(page)
+    expect(page.locator(".headline h2")).to_contain_text("Healthy")
+    expect(page.locator(".budget")).to_contain_text("Transfer")
+    expect(page.locator("#sources")).to_contain_text(re.compile("duplicate|twice"))
+
+
+def test_a_finding_leads_to_its_rule_and_is_copied_for_a_ticket(page, address_of):
+    page.goto(address_of("sack-stuck-filtered"))
+    page.get_by_role("button", name="Copy as Markdown").click()
+    markdown = page.evaluate("navigator.clipboard.readText()")
+    assert markdown.startswith(f"### {RULES['sack-hole-stuck'].title}\n")
+    assert "**Fix.**" in markdown and f"]({page.url}?v=1&finding=" in markdown
+
+    page.get_by_role("button", name="Wireshark filter").click()
+    assert page.evaluate("navigator.clipboard.readText()") == (
+        "ipv6.addr == 2001:db8:c::10 && tcp.port == 35684 && ipv6.addr == 2001:db8:5::20 && tcp.port == 9042"
+    )
+
+    page.get_by_role("link", name="More about sack-hole-stuck").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text(RULES["sack-hole-stuck"].title)
+    expect(page.locator(".doc h2").first).to_be_visible()

@@ -1,0 +1,47 @@
+"""Accessibility, themes and small screens."""
+
+import pytest
+from browser.driving import PHONE, serious_violations, settled, written
+from playwright.sync_api import expect
+from server.running import TOKEN
+
+
+@pytest.mark.parametrize("theme", ["light", "dark"])
+def test_no_page_has_a_serious_accessibility_violation(new_page, site, address_of, theme):
+    page = new_page(token=TOKEN, color_scheme=theme)
+    page.goto(address_of("sack-stuck-filtered"))
+    settled(page)
+    expect(page.locator("html")).to_have_attribute("data-theme", theme)
+    assert serious_violations(page) == []
+
+    page.locator(".evidence a", has_text="line").first.click()
+    expect(page.locator("tr[aria-current]")).to_be_visible()
+    assert serious_violations(page) == []
+
+    page.get_by_role("button", name="Share", exact=True).click()
+    assert serious_violations(page) == []
+    page.keyboard.press("Escape")
+
+    for link, shows in [("Analyze", ".incident-row"), ("Incidents", ".incident-row"), ("Rules", ".doc")]:
+        page.get_by_role("navigation", name="Main").get_by_role("link", name=link).click()
+        expect(page.locator(shows).first).to_be_visible()
+        assert serious_violations(page) == []
+
+
+def test_the_chosen_theme_is_kept(page, site):
+    page.goto(site.url)
+    page.get_by_role("button", name="Dark theme").click()
+    page.reload()
+    expect(page.locator("html")).to_have_attribute("data-theme", "dark")
+
+
+def test_a_finding_is_readable_on_a_phone(new_page, address_of):
+    page = new_page(token=TOKEN, viewport=PHONE, is_mobile=True, has_touch=True)
+    page.goto(address_of("sack-stuck-filtered"))
+    assert "never resent" in written(page)
+    expect(page.locator(".headline h2")).to_be_in_viewport(ratio=1)
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+
+    page.get_by_role("link", name="Open the connection").tap()
+    expect(page.get_by_role("region", name="Packets in view")).to_be_visible()
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]

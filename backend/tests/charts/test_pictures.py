@@ -1,0 +1,51 @@
+"""Every rule's finding has something to draw, and so has text with no times."""
+
+import pytest
+from browser.driving import EXAMPLES, files_of
+from server.running import ROOT
+
+from tcpwhy.api.charts.framing import FRAMINGS
+from tcpwhy.api.charts.graph import graph
+from tcpwhy.api.charts.outline import outline
+from tcpwhy.api.charts.overview import overview
+from tcpwhy.api.charts.picture import picture
+from tcpwhy.api.charts.track import find_track
+from tcpwhy.ingest.pipeline import analyze
+from tcpwhy.ingest.request import InputFile
+from tcpwhy.report.findings import findings
+from tcpwhy.rules.registry import RULES
+
+
+def analyzed(*paths):
+    return analyze([InputFile(path, path.name) for path in paths], keep_packets=True)
+
+
+def test_framings_name_real_rules():
+    assert set(FRAMINGS) <= set(RULES)
+
+
+@pytest.mark.parametrize("rule", EXAMPLES)
+def test_a_finding_has_its_picture(rule):
+    with analyzed(*files_of(EXAMPLES[rule])) as analysis:
+        finding = findings(analysis.db, rule=rule)[0]
+        shown = picture(analysis.db, finding.id)
+    if finding.connection is None:
+        assert max(shown.census.sockets) == finding.count
+    plot = shown.plot
+    assert plot.graph.from_s < finding.end_s and finding.start_s < plot.graph.to_s
+    assert plot.graph.segments.time_s or plot.graph.events.time_s
+    assert plot.pins
+    if FRAMINGS[rule].figure == "ladder":
+        assert {pin.record for pin in plot.pins if pin.kind == "packet"} <= {rung.packet.record for rung in plot.ladder}
+
+
+@pytest.mark.parametrize("name", ["stuck-close-wait.ss.txt", "challenge-ack-no-times.tcpdump.txt"])
+def test_text_with_no_times_is_still_drawn(name):
+    with analyzed(ROOT / "fixtures" / "pasted" / name) as analysis:
+        db = analysis.db
+        (conn,) = db.execute("SELECT min(conn) FROM private.connections").fetchone()
+        shape = outline(db, conn)
+        drawn = graph(db, conn, find_track(db, conn, None), 0, shape.from_s, shape.to_s, 1000)
+        assert overview(db) is None
+    assert not shape.has_clock
+    assert drawn.sockets or drawn.events.time_s
