@@ -19,6 +19,8 @@ def test_the_round_trip_grows_with_the_flight(evidence):
     finding = diagnosis.only(RULE)
     assert diagnosis.alarms == {RULE}
     assert finding.direction == "client-to-server"
+    assert finding.facts["rtt_min_ms"] == pytest.approx(100, abs=6)
+    assert finding.facts["rtt_max_ms"] == pytest.approx(1000, rel=0.12)
 
 
 def test_a_sender_that_keeps_to_the_links_rate():

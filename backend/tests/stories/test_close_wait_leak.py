@@ -24,6 +24,7 @@ def test_forty_sockets_pile_up_and_stay(evidence):
     assert diagnosis.alarms == {RULE}
     assert (finding.connection, finding.owner, finding.server.port, finding.count) == (None, "server", 8080, 40)
     assert "api" in finding.summary
+    assert finding.facts["oldest_s"] == pytest.approx(275, abs=6)
 
 
 def test_a_client_leaks_too():

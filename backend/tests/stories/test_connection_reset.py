@@ -16,6 +16,7 @@ def test_the_server_resets_instead_of_answering(at):
     finding = diagnosis.only(RULE)
     assert diagnosis.rules == diagnosis.alarms == {RULE}
     assert (finding.owner, finding.count) == ("server", 1)
+    assert (finding.facts["request_bytes"], finding.facts["from_middlebox"]) == (100, False)
 
 
 def test_a_reset_cuts_off_an_upload():
@@ -27,6 +28,7 @@ def test_a_reset_with_another_ttl_is_a_middleboxs():
     finding = diagnose(Story(START + "+0 > P. (100) lost\n+0 < R ttl 255")).only(RULE)
     assert finding.owner == "network"
     assert "TTL" in finding.summary
+    assert (finding.facts["ttl"], finding.facts["usual_ttl"]) == (249, 58)
 
 
 LOOK_ALIKES = {

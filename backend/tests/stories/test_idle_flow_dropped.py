@@ -15,6 +15,7 @@ def test_the_first_request_after_a_pause_meets_silence():
     assert diagnosis.rules == diagnosis.alarms == {RULE}
     assert (finding.direction, finding.owner) == ("client-to-server", "network")
     assert finding.cost_s == about(19.15, 0.35)
+    assert (finding.facts["idle_s"], finding.facts["met"], finding.facts["resends"]) == (about(400), "silence", 6)
     assert "keepalive" in finding.remedy.lower()
 
 

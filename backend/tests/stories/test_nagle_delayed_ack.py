@@ -30,6 +30,7 @@ def test_each_call_waits_forty_milliseconds(at):
     assert diagnosis.alarms == {RULE}
     assert (finding.direction, finding.owner, finding.count) == ("client-to-server", "client", 50)
     assert finding.cost_s == about(2, 0.11)
+    assert finding.facts["delay_s"] == about(0.04, 0.002)
     assert "TCP_NODELAY" in finding.remedy
 
 

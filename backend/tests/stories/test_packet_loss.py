@@ -33,6 +33,7 @@ def test_one_segment_in_thirty_is_lost(at):
     assert diagnosis.rules == diagnosis.alarms == {RULE}
     assert (finding.direction, finding.owner, finding.count) == ("client-to-server", "network", 20)
     assert 1.9 < finding.cost_s < 4.1  # a round trip to notice each loss, and one to repair it
+    assert (finding.facts["lost_before"], finding.facts["lost_after"]) == ((0, 20) if at == "client" else (20, 0))
     assert diagnosis.report.totals.retransmitted_segments == 20
 
 

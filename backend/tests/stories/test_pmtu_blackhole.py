@@ -22,6 +22,7 @@ def test_only_the_short_tail_of_a_response_arrives():
     assert diagnosis.rules == diagnosis.alarms == {RULE}
     assert (finding.direction, finding.owner) == ("server-to-client", "network")
     assert finding.cost_s == about(19.2, 0.4)
+    assert (finding.facts["lost_segment_bytes"], finding.facts["largest_delivered_bytes"]) == (1460, 500)
     assert "mss" in finding.remedy.lower()
 
 

@@ -7,10 +7,10 @@ from functools import cache
 
 import pytest
 from stories.diagnosis import about, assert_budgets_sum
-from tcpwhy.rules.registry import RULES
 
 from fixtures import accuracy, labels
 from fixtures.lab.recipes import RECIPES
+from tcpwhy.rules.registry import RULES
 
 CASES = {str(case): case for case in labels.cases()}
 CAPTURES = {case.name: case for case in CASES.values() if all(".pcap" in file.name for file in case.files)}

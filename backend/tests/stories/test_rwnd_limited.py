@@ -11,7 +11,7 @@ ROUNDS = each(ROUND, [(120 + 100 * n, 20 + 100 * n) for n in range(60)])
 
 
 def upload(window, rounds=ROUNDS):
-    return Story(f"{HANDSHAKE}+0 set server win:{window}\n{flights('>', 10)}{rounds}{CLOSE}")
+    return Story(f"0 set server win:{window}{HANDSHAKE}{flights('>', 10)}{rounds}{CLOSE}")
 
 
 CAPPED = upload(16_000)
@@ -24,6 +24,7 @@ def test_sixty_flights_each_fill_a_16_kb_window(evidence, at):
     assert diagnosis.alarms == {RULE}
     assert (finding.direction, finding.owner) == ("client-to-server", "server")
     assert finding.cost_s == about(6, 0.4)
+    assert (finding.facts["window_bytes"], finding.facts["rtt_ms"]) == (16_000, about(100, 1))
 
 
 def test_the_same_flights_under_a_wide_window():

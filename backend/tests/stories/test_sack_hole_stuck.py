@@ -24,7 +24,7 @@ def test_a_hole_then_forty_seconds_of_silence_and_the_peers_fin():
     finding = diagnose(STUCK).only(RULE)
     assert (finding.severity, finding.confidence) == ("critical", "certain")
     assert (finding.direction, finding.owner, finding.count) == ("client-to-server", "client", 1)
-    assert finding.cost_s == about(40, 0.15)
+    assert finding.cost_s == about(40.1, 0.15)
     facts = finding.facts
     assert (facts["hole_start_seq"], facts["hole_bytes"], facts["sacked_bytes"]) == (70_001, 22_138, 77_433)
     assert (facts["send_q_bytes"], facts["skmem_w"], facts["skmem_tb"]) == (99_571, 106_240, 46_080)

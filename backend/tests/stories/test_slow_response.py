@@ -16,6 +16,7 @@ def test_two_requests_are_acknowledged_at_once_and_answered_after_six_seconds(at
     finding = diagnosis.only(RULE)
     assert diagnosis.alarms == {RULE}
     assert (finding.owner, finding.count, finding.cost_s) == ("server", 2, about(12, 0.21))
+    assert finding.facts["longest_s"] == about(6, 0.11)
 
 
 def test_the_client_gives_up():

@@ -18,6 +18,7 @@ def test_each_flight_is_all_that_the_send_buffer_holds(evidence):
     assert diagnosis.alarms == {RULE}
     assert (finding.direction, finding.owner) == ("client-to-server", "client")
     assert finding.cost_s == about(5, 0.3)
+    assert (finding.facts["flight_bytes"], finding.facts["skmem_tb"]) == (36_000, 46_080)
     assert "SO_SNDBUF" in finding.remedy
 
 

@@ -22,6 +22,7 @@ def test_the_fourth_syn_is_answered():
     finding = diagnosis.only(RULE)
     assert diagnosis.rules == diagnosis.alarms == {RULE}
     assert (finding.count, finding.cost_s) == (1, about(7))
+    assert (finding.facts["syns"], finding.facts["connected"]) == (4, True)
 
 
 @pytest.mark.parametrize("evidence", ["capture", "ss"])

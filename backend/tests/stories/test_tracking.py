@@ -3,9 +3,9 @@
 import pytest
 from stories.diagnosis import about, diagnose
 from stories.parts import CLOSE, EXCHANGE, flights
-from tcpwhy.ingest.pipeline import analyze
 
 from fixtures.scenarios import HANDSHAKE, PLAIN, REPLAYS, Replay, Story
+from tcpwhy.ingest.pipeline import analyze
 from tcpwhy.ingest.request import InputFile
 
 

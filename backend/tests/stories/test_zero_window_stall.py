@@ -35,6 +35,7 @@ def test_the_server_stops_reading_for_twelve_seconds(at):
     assert diagnosis.rules == diagnosis.alarms == {RULE}
     assert (finding.direction, finding.owner, finding.count) == ("client-to-server", "server", 1)
     assert finding.cost_s == about(12)
+    assert (finding.facts["probes"], finding.facts["reopened"]) == (5, True)
     assert diagnosis.report.totals.retransmitted_segments == 0
 
 
