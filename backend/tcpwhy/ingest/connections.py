@@ -10,8 +10,7 @@ _COST = " + ".join(column for cause, column in CAUSE_COLUMNS.items() if cause no
 
 _FLOWS = f"""
 SELECT conn, flow, concat(source, '-', frame) AS id, client_address, client_port, server_address, server_port,
-    roles_seen,
-    start_s, end_s, segments, client_bytes + server_bytes AS payload_bytes,
+    roles_seen, start_s, end_s, segments, client_bytes + server_bytes AS payload_bytes,
     client_retransmitted + server_retransmitted AS retransmitted_segments, rtt_ms,
     start_s IS NOT NULL AS has_time, {", ".join(f"if(has_time, {column}, NULL) AS {column}" for column in _TIME)}
 FROM {{flows}}
@@ -26,7 +25,7 @@ _PAIRED_FLOWS = """(
     )
     FROM private.flows f JOIN lanes ON lanes.flow = f.flow AND lanes.busier JOIN (
         SELECT conn, arg_min(COLUMNS('^(source|frame)$'), flow),
-        max(COLUMNS('roles_seen|^segments|^(client|server)_(bytes|retr)'))
+            max(COLUMNS('roles_seen|^segments|^(client|server)_(bytes|retr)'))
         FROM private.flows GROUP BY conn
     ) a ON a.conn = f.conn
 )"""

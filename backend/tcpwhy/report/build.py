@@ -31,14 +31,14 @@ FROM (SELECT sum(segments) AS tcp_segments, sum(duplicate_frames) AS duplicate_f
 _GROUPS = f"""
 SELECT * FROM (
     SELECT rule, server_address, server_port, max(severity) AS severity,
-    count(DISTINCT coalesce(conn::VARCHAR, id)) AS connections,
+        count(DISTINCT coalesce(conn::VARCHAR, id)) AS connections,
         sum(cost_s) AS cost_s, if(min(client_address) = max(client_address), min(client_address), NULL)
             AS client_address,
         arg_min(id, place, {EXAMPLES}) AS examples, min(place) AS place
     FROM (SELECT *, row_number() OVER (ORDER BY {WORST_FIRST}) AS place FROM private.findings) GROUP BY ALL
 ) g LEFT JOIN (
     SELECT server_address AS address, server_port AS port, count(*) AS of_connections FROM private.connections
-        GROUP BY ALL
+    GROUP BY ALL
 ) ON address = server_address AND port IS NOT DISTINCT FROM server_port
 ORDER BY place
 """

@@ -45,19 +45,18 @@ _FINDING = f"""
 _CLIENTS = "if(side = 0, client_address, '*') AS clients"
 _BY_SERVICE = "GROUP BY side, clients, server_address, server_port"
 
+_KERNEL_EVIDENCE = lines(
+    ("arg_max(line, (coalesce(age_s, 0), source))", "the oldest"),
+    source="arg_max(source, (coalesce(age_s, 0), source))",
+)
 KERNEL = f"""
 SELECT {_FINDING}, if(count(age_s) > 0, 'likely', 'possible') AS confidence, min(end_s - age_s) AS start_s,
     max(end_s) AS end_s,
     {{oldest_s: max(age_s), process: mode(process), unread_sockets: count_if(recv_q > 1)::BIGINT}} AS facts,
-    {
-    lines(
-        ("arg_max(line, (coalesce(age_s, 0), source))", "the oldest"),
-        source="arg_max(source, (coalesce(age_s, 0), source))",
-    )
-}
+    {_KERNEL_EVIDENCE}
 FROM (
     SELECT conn, side, source, max(line) AS line, max(time_s) AS end_s, max(recv_q) AS recv_q,
-    any_value(process) AS process,
+        any_value(process) AS process,
         greatest(nullif(max(time_s) - min(time_s), 0), max(least(lastack_ms, lastsnd_ms)) / 1000) AS age_s
     FROM private.timeline t WHERE state = 'CLOSE-WAIT' GROUP BY conn, side, source, socket
     HAVING arg_max(coalesce(send_q, 0), line) = 0

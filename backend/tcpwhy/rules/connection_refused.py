@@ -28,13 +28,11 @@ WIRE = f"""
 SELECT conn, dir, flow, 'server' AS owner, 'warning' AS severity, 'certain' AS confidence,
     start_s, greatest(refused_s, last_syn_s) AS end_s, end_s - start_s AS cost_s,
     {{syns: syns, accepted_connections: accepted}} AS facts, {frames(("record", "SYN"), ("refused_record", "RST"))}
-FROM (SELECT * EXCLUDE (established_s) FROM private.handshakes WHERE refused_s IS NOT NULL AND established_s IS NULL)
-    JOIN (
-    SELECT flow, count_if(client_bytes + server_bytes > 0 OR fins > 0) OVER (PARTITION BY vantage, server_address,
-        server_port)
-        AS accepted
-    FROM private.flows
+FROM private.handshakes JOIN (
+    SELECT flow, count_if(client_bytes + server_bytes > 0 OR fins > 0) OVER service AS accepted
+    FROM private.flows WINDOW service AS (PARTITION BY vantage, server_address, server_port)
 ) USING (flow)
+WHERE refused_s IS NOT NULL AND established_s IS NULL
 """
 
 

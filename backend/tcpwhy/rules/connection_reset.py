@@ -38,8 +38,7 @@ SELECT conn, dir, flow, if(forged, 'network', {SENDER}) AS owner, 'warning' AS s
     coalesce(peer_data_s, time_s) AS start_s, time_s AS end_s,
     {{
         request_bytes: if(unanswered, request_bytes, NULL), discarded_bytes: peer_bytes,
-        abandoned_bytes: own_unacked_bytes,
-        after_fin: own_fin, ttl: ttl, usual_ttl: usual_ttl, from_middlebox: forged
+        abandoned_bytes: own_unacked_bytes, after_fin: own_fin, ttl: ttl, usual_ttl: usual_ttl, from_middlebox: forged
     }} AS facts,
     {frames(("record", "RST"), ("peer_data_record", "the other side's last data"))}
 FROM (

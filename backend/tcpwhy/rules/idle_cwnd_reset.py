@@ -65,12 +65,13 @@ _FINDING = f"""
     }} AS facts
 """
 
+_WIRE_EVIDENCE = frames(
+    ("min(record)", "first data after the pause"), ("min(second_flight_record)", "waited a round trip to go on")
+)
 WIRE = f"""
 SELECT {_FINDING}, any_value(flow) AS flow, sum(lost_s) AS cost_s,
     if(count(*) > 1 OR max(round_trips) > 2, 'likely', 'possible') AS confidence,
-    {
-    frames(("min(record)", "first data after the pause"), ("min(second_flight_record)", "waited a round trip to go on"))
-}
+    {_WIRE_EVIDENCE}
 FROM (
     SELECT *, round(earned_bytes / mss)::INTEGER AS cwnd_before, ceil(flights[1] / mss)::INTEGER AS cwnd_after,
         least(round_trips - 1, {_round_trips("cwnd_before")}) AS warm_round_trips,
@@ -83,20 +84,18 @@ FROM (
 ) GROUP BY conn, dir
 """
 
+_KERNEL_EVIDENCE = lines(
+    ("min(line_before)", "idle, with the old cwnd"),
+    ("min(record)", "cwnd cut, with no loss"),
+    source="any_value(source)",
+)
 # The time lost is a model's here, so it is a fact and not the cost.
 KERNEL = f"""
 SELECT {_FINDING}, 'likely' AS confidence, {{cwnd_before: arg_max(cwnd_before, lost_s)}} AS measured,
-    {
-    lines(
-        ("min(line_before)", "idle, with the old cwnd"),
-        ("min(record)", "cwnd cut, with no loss"),
-        source="any_value(source)",
-    )
-}
+    {_KERNEL_EVIDENCE}
 FROM (
     SELECT conn, side AS dir, source, line AS record, line_before, time_before AS start_s, time_s AS end_s, mss,
-    cwnd_before,
-        NULL AS start_seq, coalesce(minrtt_ms, rtt_ms) / 1000 AS rtt_s, pause_ms / 1000 AS pause_s,
+        cwnd_before, NULL AS start_seq, coalesce(minrtt_ms, rtt_ms) / 1000 AS rtt_s, pause_ms / 1000 AS pause_s,
         greatest(acked_when_idle, bytes_acked + send_q) - acked_before AS bytes,
         least(cwnd, greatest({INITIAL_WINDOW_SEGMENTS}, cwnd_before * pow(0.5, ceil(pause_ms / rto_ms) - 1)))::INTEGER
             AS cwnd_after,
@@ -104,12 +103,11 @@ FROM (
         (round_trips - warm_round_trips) * rtt_s AS lost_s
     FROM (
         SELECT conn, side, source, line, time_s, state, mss, cwnd, ssthresh, rto_ms, rtt_ms, minrtt_ms, bytes_acked,
-        send_q,
+            send_q,
             lag(line) OVER w AS line_before, lag(time_s) OVER w AS time_before, lag(cwnd) OVER w AS cwnd_before,
             lag(bytes_acked) OVER w AS acked_before, lag(send_q) OVER w AS queued_before,
-            lag(ssthresh) OVER w AS ssthresh_before,
-            lag(lastsnd_ms) OVER w + greatest(0,
-                1000 * (time_s - time_before) - lastsnd_ms - (busy_ms - lag(busy_ms) OVER w)) AS pause_ms,
+            lag(ssthresh) OVER w AS ssthresh_before, lag(lastsnd_ms) OVER w
+                + greatest(0, 1000 * (time_s - time_before) - lastsnd_ms - (busy_ms - lag(busy_ms) OVER w)) AS pause_ms,
             (retrans_total, delivered_ce) IS NOT DISTINCT FROM lag((retrans_total, delivered_ce)) OVER w AS undisturbed,
             min(if(send_q = 0, bytes_acked, NULL)) OVER (w ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)
                 AS acked_when_idle

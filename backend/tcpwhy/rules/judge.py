@@ -35,7 +35,7 @@ _UNJOINED = {"timeline": "sample_rows"}
 _SIGHTINGS = """
 CREATE TEMP TABLE sightings AS
 SELECT * EXCLUDE (id), 0 AS rank, '' AS key, 0 AS flow, false AS refuted, facts AS measured
-    FROM private.findings LIMIT 0
+FROM private.findings LIMIT 0
 """
 
 # Merging a patch into an empty object drops its nulls, so an unknown figure never replaces a known one.

@@ -34,8 +34,8 @@ from tcpwhy.rules.sql import GRAVE_S, NOTICEABLE_S, RECEIVER, SENDER, frames, gr
 NOTABLE_SHARE = 0.1
 # ...or, where no time is known, this share of the segments, at which Reno's window stays near 12.
 NOTABLE_RATE = 0.01
-# Not every needless resend is proved so. Where most were, the rest are in doubt, and where nearly all were, they were
-# too.
+# Not every needless resend is proved so. Where most were, the rest are in doubt, and where nearly all were, so were
+# the rest.
 NEARLY_ALL_NEEDLESS = 4
 # A capture this near an end, as a share of the round trip, is inside that host.
 AT_AN_END = 0.1
@@ -50,14 +50,15 @@ SELECT conn, dir, flow, lost AS count, first_resend_s AS start_s, last_resend_s 
     END AS owner,
     if(cost_s >= {NOTABLE_SHARE} * (cost_s + transfer_s + slow_start_s + receive_window_s), {graded("cost_s")}, 'info')
         AS severity,
-    CASE WHEN needless > lost OR NOT acks_seen THEN 'possible' WHEN lost > 2 THEN 'certain'
-        ELSE 'likely' END AS confidence,
+    CASE
+        WHEN needless > lost OR NOT acks_seen THEN 'possible' WHEN lost > 2 THEN 'certain' ELSE 'likely'
+    END AS confidence,
     {{
         lost_segments: lost, segments: segments, lost_before: lost_before, lost_after: lost_after,
-        needless_resends: needless,
-        timeouts: timeouts, timeout_s: timeout_s, recovery_s: loss_recovery_s,
-        captured_at: CASE WHEN from_sender < {AT_AN_END} THEN 'sender' WHEN from_sender > {1 - AT_AN_END}
-            THEN 'receiver' END
+        needless_resends: needless, timeouts: timeouts, timeout_s: timeout_s, recovery_s: loss_recovery_s,
+        captured_at: CASE
+            WHEN from_sender < {AT_AN_END} THEN 'sender' WHEN from_sender > {1 - AT_AN_END} THEN 'receiver'
+        END
     }} AS facts,
     {frames(("first_resend_record", "first resend"))}
 FROM (
@@ -87,7 +88,7 @@ SELECT conn, side AS dir, 'network' AS owner, missing AS count, start_s, end_s,
     {lines(("line", "retrans has risen"))}
 FROM (
     SELECT conn, side, source, min(time_s) FILTER (retrans_total > 0) AS start_s,
-    arg_max(time_s, (coalesce(retrans_total, 0), -line::BIGINT)) AS end_s,
+        arg_max(time_s, (coalesce(retrans_total, 0), -line::BIGINT)) AS end_s,
         arg_max(line, (coalesce(retrans_total, 0), -line::BIGINT)) AS line, max(rtt_ms) AS rtt_ms,
         coalesce(max(dsack_dups), 0) - if(count(*) > 1, min(coalesce(dsack_dups, 0)), 0) AS needless,
         max(retrans_total) - if(count(*) > 1, min(coalesce(retrans_total, 0)), 0) - needless AS missing,
@@ -109,7 +110,7 @@ WHERE {NEARLY_ALL_NEEDLESS} * (lost_before + lost_after) <= needless AND reorder
 # Path MTU discovery loses a flight by design. The resends follow the router's errors within a few timeouts.
 TOO_BIG = f"""
 SELECT conn, dir, true AS refuted FROM private.transfers JOIN private.icmp_errors USING (conn, dir)
-    WHERE kind = 'too-big'
+WHERE kind = 'too-big'
 GROUP BY conn, dir HAVING min(first_resend_s) >= min(time_s) AND max(last_resend_s) <= max(time_s) + {GRAVE_S}
 """
 

@@ -24,7 +24,7 @@ RFC 1191; RFC 2923; RFC 4821; RFC 8201.
 
 from tcpwhy.rules.phrases import duration, sentences, size, times
 from tcpwhy.rules.rule import Case, Query, Rule, Wording
-from tcpwhy.rules.sql import BACKED_OFF, BACKED_OFF_S, RESENDS_LEAVE, frames, lines, worst
+from tcpwhy.rules.sql import BACKED_OFF, BACKED_OFF_S, RESENDS_LEAVE, WATCHED_ENOUGH, frames, lines, worst
 
 # IPv6's least MTU less its headers: a smaller segment fits through practically any link.
 FITS_ANYWHERE_BYTES = 1208
@@ -48,12 +48,12 @@ WHERE head_resends >= 2 AND acks_seen AND NOT acks_lost AND NOT window_closed
 # At the receiver the large segments never show: there is only a hole, under a small segment.
 BEYOND_THE_NARROWS = f"""
 SELECT conn, dir, flow, 'network' AS owner, 'critical' AS severity, 'likely' AS confidence, s.start_s, s.end_s,
-    s.end_s - s.start_s AS cost_s, {{lost_segment_bytes: mss, largest_delivered_bytes: largest_delivered_bytes}}
-        AS facts,
+    s.end_s - s.start_s AS cost_s,
+    {{lost_segment_bytes: mss, largest_delivered_bytes: largest_delivered_bytes}} AS facts,
     {frames(("first_sack_record", "only the small tail arrived"))}
 FROM private.stalls s JOIN private.flows USING (flow, conn)
 WHERE syn_seen AND outcome != 'acked' AND head_resends = 0 AND NOT head_seen AND abs(position - dir) > 0.5
-    AND s.end_s - first_sack_s >= 3 AND hole_bytes >= mss AND mss > {FITS_ANYWHERE_BYTES}
+    AND s.end_s - first_sack_s >= {WATCHED_ENOUGH} AND hole_bytes >= mss AND mss > {FITS_ANYWHERE_BYTES}
     AND largest_delivered_bytes < mss AND sacked_bytes < mss
 """
 

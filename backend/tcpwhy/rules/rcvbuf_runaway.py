@@ -52,8 +52,8 @@ SELECT conn, (1 - side)::UTINYINT AS dir, {RECEIVER} AS owner,
     start_s, end_s,
     {{
         rb_start: rb_start, rb_end: rb_end, r_max: r_max, recv_q_max: recv_q_max, drops: drops,
-        ceiling_reached: at_ceiling,
-        growth_s: nullif(grown_s - start_s, 0), read_bytes_per_s: read_bytes / nullif(end_s - start_s, 0)
+        ceiling_reached: at_ceiling, growth_s: nullif(grown_s - start_s, 0),
+        read_bytes_per_s: read_bytes / nullif(end_s - start_s, 0)
     }} AS facts,
     {lines(("first_line", "rb before it grew"), ("grown_line", "r has pushed rb up"))}
 FROM (

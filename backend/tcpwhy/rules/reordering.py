@@ -33,6 +33,10 @@ NOTABLE_RATE = 0.001
 
 SEVERITY = f"if(needless >= greatest({SEVERAL}, {NOTABLE_RATE} * segments), 'warning', 'info')"
 
+_WIRE_EVIDENCE = frames(
+    ("first_reordered_record", "first sign of reordering"),
+    ("if(needless > 0, first_resend_record, NULL)", "first resend"),
+)
 WIRE = f"""
 SELECT conn, dir, flow, 'network' AS owner, greatest(reordered, self_healed_holes, needless) AS count,
     first_reordered_s AS start_s, end_s,
@@ -41,12 +45,7 @@ SELECT conn, dir, flow, 'network' AS owner, greatest(reordered, self_healed_hole
         ELSE 'possible' END AS confidence,
     {{segments: segments, needless_resends: needless, late_by_max_ms: reordered_by_max_ms,
         seen_directly: reordered > 0}} AS facts,
-    {
-    frames(
-        ("first_reordered_record", "first sign of reordering"),
-        ("if(needless > 0, first_resend_record, NULL)", "first resend"),
-    )
-}
+    {_WIRE_EVIDENCE}
 FROM private.transfers JOIN (SELECT flow, missed_bytes FROM private.flows) USING (flow)
 WHERE greatest(reordered, self_healed_holes) >= {SEVERAL}
 """
@@ -56,7 +55,7 @@ SELECT conn, side AS dir, 'network' AS owner, count, start_s, end_s, {SEVERITY} 
     {{segments: segments, needless_resends: needless}} AS facts, {lines(("line", "reord_seen has risen"))}
 FROM (
     SELECT conn, side, source, max(line) AS line, min(time_s) AS start_s, max(time_s) AS end_s,
-    max(reord_seen) AS count,
+        max(reord_seen) AS count,
         coalesce(max(dsack_dups), 0) AS needless, max(data_segs_out) AS segments
     FROM private.timeline WHERE reord_seen >= {SEVERAL} GROUP BY conn, side, source, socket
 )

@@ -48,9 +48,8 @@ SELECT conn, dir, flow, 'network' AS owner, count(*) {LANE} AS count, start_s, u
     if(head_resends > {SEVERAL_TIMEOUTS} AND acks_seen, 'certain', 'likely') AS confidence,
     {{
         resends: head_resends, stalled_bytes: outstanding_bytes, stalled_s: until_s - start_s,
-        recovered: outcome = 'acked',
-        acks_lost: acks_lost, peer_alive: peer_last_s > start_s + 1 + 2 * rtt_s, worst_start_s: start_s,
-        worst_end_s: until_s
+        recovered: outcome = 'acked', acks_lost: acks_lost, peer_alive: peer_last_s > start_s + 1 + 2 * rtt_s,
+        worst_start_s: start_s, worst_end_s: until_s
     }} AS facts,
     {frames(("record", "last progress"), ("last_resend_record", "resent, with no answer"))}
 FROM (
@@ -58,7 +57,7 @@ FROM (
 )
 WHERE NOT window_closed AND (
     head_resends > {SEVERAL_TIMEOUTS}
-        OR (head_resends >= 2 AND NOT acks_lost AND outcome != 'acked' AND until_s - start_s >= {LONG_WAIT_S})
+    OR (head_resends >= 2 AND NOT acks_lost AND outcome != 'acked' AND until_s - start_s >= {LONG_WAIT_S})
 ) {worst("until_s - start_s")}
 """
 

@@ -38,14 +38,12 @@ SELECT conn, dir, flow, {RECEIVER} AS owner, 'warning' AS severity,
     start_s, end_s, receive_window_s AS cost_s,
     {{
         window_bytes: coalesce(round(full_window_bytes)::BIGINT, capped_flight_bytes),
-        window_max_bytes: window_max_bytes, rtt_ms: rtt_min_ms,
-        busy_s: busy_s, throughput_bps: 8 * bytes / busy_s
+        window_max_bytes: window_max_bytes, rtt_ms: rtt_min_ms, busy_s: busy_s, throughput_bps: 8 * bytes / busy_s
     }} AS facts,
     {frames(("full_window_record", "this fills the peer's window"))}
 FROM (SELECT *, receive_window_s + transfer_s + slow_start_s + loss_recovery_s AS busy_s FROM private.transfers)
 WHERE receive_window_s >= greatest({NOTICEABLE_S}, {MUCH} * busy_s, {CAPPED_ROUND_TRIPS} * rtt_min_ms / 1000)
-    AND NOT coalesce(loaded_rtt_mean_ms > {PATH_IS_FULL} * rtt_min_ms AND full_window_bytes >= window_max_bytes / 2,
-        false)
+    AND (loaded_rtt_mean_ms > {PATH_IS_FULL} * rtt_min_ms AND full_window_bytes >= window_max_bytes / 2) IS NOT TRUE
     AND zero_window_s < receive_window_s
 """
 

@@ -41,13 +41,12 @@ from tcpwhy.rules.sql import (
     RESENDS_LEAVE,
     SENDER,
     SILENT_SINCE_TIMER,
+    WATCHED_ENOUGH,
     frames,
     lines,
     worst,
 )
 
-# Three timeouts take 1 + 2 + 4 of the first. A stack with RFC 6298's floor of one second has had two by 3 s.
-WATCHED_ENOUGH = f"greatest(7 * ({MIN_RTO_S} + rtt_s), 3)"
 # Nearer to the sender than this share of the round trip, there is no path to lose a resend on.
 NEAR_THE_SENDER = 0.1
 
@@ -58,6 +57,10 @@ def _resends_due(start_s: str, rtt_s: str) -> str:
     return f"[{start_s} + list_sum(({waits})[:k]) for k in range(1, 16)]"
 
 
+_WIRE_EVIDENCE = frames(
+    ("first_sack_record", "SACK reports the hole"),
+    ("nullif(peer_last_record, first_sack_record)", "the hole is still there"),
+)
 WIRE = f"""
 SELECT conn, dir, flow, {SENDER} AS owner, 'critical' AS severity, s.start_s,
     least(s.end_s, s.start_s + {GIVE_UP_S}) AS end_s,
@@ -68,12 +71,7 @@ SELECT conn, dir, flow, {SENDER} AS owner, 'critical' AS severity, s.start_s,
         peer_fin_s: peer_fin_s, peer_closed_after_s: peer_fin_s - s.start_s, dies_at_s: s.start_s + {GIVE_UP_S},
         resends_due_s: {_resends_due("first_sack_s", "rtt_s")}
     }} AS facts,
-    {
-    frames(
-        ("first_sack_record", "SACK reports the hole"),
-        ("nullif(peer_last_record, first_sack_record)", "the hole is still there"),
-    )
-}
+    {_WIRE_EVIDENCE}
 FROM private.stalls s JOIN (SELECT flow, position FROM private.flows) USING (flow)
 WHERE hole_bytes > 0 AND head_resends = 0 AND outcome != 'acked' AND NOT window_closed
     AND s.end_s - first_sack_s >= {WATCHED_ENOUGH}
@@ -86,8 +84,7 @@ SELECT conn, side AS dir, {SENDER} AS owner, 'critical' AS severity, 'likely' AS
     {BACKED_OFF_S} AS cost_s, time_s - cost_s AS start_s, time_s AS end_s,
     {{
         hole_bytes: least(lost * mss, send_q - coalesce(notsent, 0) - coalesce(sacked, 0) * mss),
-        sacked_bytes: sacked * mss,
-        send_q_bytes: send_q, skmem_w: skmem_w, skmem_tb: skmem_tb, backoff: backoff,
+        sacked_bytes: sacked * mss, send_q_bytes: send_q, skmem_w: skmem_w, skmem_tb: skmem_tb, backoff: backoff,
         dropped_below_tcp: NOT coalesce({SILENT_SINCE_TIMER}, false), dies_at_s: start_s + {GIVE_UP_S},
         resends_due_s: if(time_s IS NULL, NULL, {_resends_due("start_s", "rtt_ms / 1000")})
     }} AS facts,

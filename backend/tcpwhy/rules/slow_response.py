@@ -35,8 +35,7 @@ STILL_WAITING_S = 5
 
 WIRE = f"""
 SELECT conn, dir, any_value(flow) AS flow, 'server' AS owner, count(*) AS count, min(start_s) AS start_s,
-    max(end_s) AS end_s,
-    sum(wait_s) AS cost_s,
+    max(end_s) AS end_s, sum(wait_s) AS cost_s,
     CASE
         WHEN max(wait_s) >= {GRAVE_S} AND bool_or(outcome = 'client-closed') THEN 'critical'
         WHEN max(wait_s) >= {SLOW_S} OR bool_or(outcome LIKE '%closed') THEN 'warning'
@@ -45,13 +44,13 @@ SELECT conn, dir, any_value(flow) AS flow, 'server' AS owner, count(*) AS count,
     if(bool_or(outcome = 'answered' OR (answers_others AND outcome != 'open')), 'likely', 'possible') AS confidence,
     {{
         longest_s: max(wait_s), outcome: arg_max(outcome, wait_s), request_bytes: arg_max(request_bytes, wait_s),
-        exchanges: max(exchanges), quickest_s: min(quickest_s),
-        worst_start_s: arg_max(start_s, wait_s), worst_end_s: arg_max(end_s, wait_s)
+        exchanges: max(exchanges), quickest_s: min(quickest_s), worst_start_s: arg_max(start_s, wait_s),
+        worst_end_s: arg_max(end_s, wait_s)
     }} AS facts,
     {frames(("arg_max(record, wait_s)", "the request ends"), ("arg_max_null(end_record, wait_s)", "the wait ends"))}
 FROM (SELECT *, end_s - start_s AS wait_s FROM private.waits) JOIN (
     SELECT flow, exchanges, max(exchanges) OVER service > 0 AS answers_others,
-    min(quickest_answer_s) OVER service AS quickest_s
+        min(quickest_answer_s) OVER service AS quickest_s
     FROM private.flows WINDOW service AS (PARTITION BY server_address, server_port)
 ) USING (flow)
 WHERE acked_s - start_s < {LATE_S} AND wait_s >= if(outcome = 'open', {STILL_WAITING_S}, {LATE_S})

@@ -44,32 +44,7 @@ WIRE = f"""
 SELECT conn, dir, flow, {SENDER} AS owner, 'warning' AS severity, start_s, end_s, send_buffer_s AS cost_s,
     if(window_max_bytes > 2 * capped_flight_bytes AND abs(position - dir) < {NEAR_THE_SENDER}, 'likely', 'possible')
         AS confidence,
-    if(window_max_bytes > 2 * capped_flight_bytes AND abs(position - dir) < {NEAR_THE_SENDER}, 'likely', 'possible')
-        AS confidence,
-        AS confidence,
-        AS confidence,
-        AS confidence,
-        AS confidence,
-        AS confidence,
-        AS confidence,
-        AS confidence,
-        AS confidence,
-        AS confidence,
-        AS confidence,
-        AS confidence,
-        AS confidence,
-        AS confidence,
-        AS confidence,
-        AS confidence,
-        AS confidence,
-        AS confidence,
-        AS confidence,
-        AS confidence,
-        AS confidence,
-        AS confidence,
-        AS confidence,
-        AS confidence,
-        AS confidence,
+    {{flight_bytes: capped_flight_bytes, window_bytes: window_max_bytes, rtt_ms: rtt_min_ms, busy_s: busy_s}} AS facts,
     {frames(("record", "the transfer begins"))}
 FROM (SELECT *, send_buffer_s + receive_window_s + transfer_s + slow_start_s AS busy_s FROM private.transfers)
 JOIN (SELECT flow, position FROM private.flows) USING (flow)
@@ -86,9 +61,8 @@ SELECT conn, side AS dir, {SENDER} AS owner, 'warning' AS severity, 'likely' AS 
     {lines(("max(line)", "the send buffer is full"))}
 FROM private.timeline WHERE busy_ms > 0 AND coalesce(state, 'ESTAB') = 'ESTAB' OR sndbuf_limited_ms > 0
 GROUP BY conn, side, source, socket
-HAVING cost_s >= greatest(
-        {NOTICEABLE_S}, {KERNEL_SHARE} * max(busy_ms) / 1000, {CAPPED_ROUND_TRIPS} * min(minrtt_ms) / 1000
-    )
+HAVING 1000 * cost_s
+    >= greatest(1000 * {NOTICEABLE_S}, {KERNEL_SHARE} * max(busy_ms), {CAPPED_ROUND_TRIPS} * min(minrtt_ms))
     OR (count_if({BLOCKED}) >= greatest({BLOCKED_SAMPLES}, count(*) / 2) AND avg(skmem_w / skmem_tb) >= {FULL})
 """
 

@@ -16,6 +16,9 @@ MUCH = 1 / 3
 CAPPED_ROUND_TRIPS = 8
 # Round trips this much above their minimum mean a standing queue: the path carries all that it can.
 PATH_IS_FULL = 1.5
+# How long a hole must stay before the lack of a resend means anything. Three timeouts take 1 + 2 + 4 of the first,
+# and a stack with RFC 6298's floor of one second has had two by 3 s.
+WATCHED_ENOUGH = f"greatest(7 * ({MIN_RTO_S} + rtt_s), 3)"
 
 SENDER = "['client', 'server'][dir + 1]"
 RECEIVER = "['server', 'client'][dir + 1]"
@@ -32,9 +35,8 @@ SILENT_SINCE_TIMER = "lastsnd_ms > rto_ms - coalesce(timer_ms, 0) + rto_ms / 4 +
 # Each timeout resends the first lost segment, which then counts as in flight unless the host itself dropped it.
 RESENDS_LEAVE = f"(retrans_in_flight > 0 AND NOT coalesce({SILENT_SINCE_TIMER}, false))"
 # How long a backed-off socket has been stalled, at least: each timeout was half the next, until they reached 120 s.
-BACKED_OFF_S = """(greatest(
-    lastsnd_ms,
-    rto_ms * (1 - pow(0.5, backoff)) + coalesce(rto_ms - timer_ms, 0) + 120000 * greatest(0, backoff - 10)
+BACKED_OFF_S = f"""((
+    lastsnd_ms + if({SILENT_SINCE_TIMER}, 0, rto_ms * (1 - pow(0.5, backoff)) + 120000 * greatest(0, backoff - 10))
 ) / 1000)"""
 
 

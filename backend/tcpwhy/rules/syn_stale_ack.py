@@ -39,6 +39,12 @@ from tcpwhy.rules.sql import frames, graded
 ILLUMOS_DELAYS_S = (1.125, 3.375)
 TIMER_ERROR_S = 0.03
 
+_WIRE_EVIDENCE = frames(
+    ("record", "SYN"),
+    ("stale_record", "ACK of the old connection"),
+    ("stale_reset_record", "RST removes the old socket"),
+    ("nullif(last_syn_record, record)", "SYN again"),
+)
 # A server in TIME-WAIT accepts a number that is ahead, so one that answers such a SYN with an ACK never got there.
 WIRE = f"""
 SELECT h.conn, dir, h.flow, 'client' AS owner, 'certain' AS confidence, h.start_s,
@@ -58,20 +64,11 @@ SELECT h.conn, dir, h.flow, 'client' AS owner, 'certain' AS confidence, h.start_
         stale_resets: stale_resets, delay_s: if(syns > 1 AND here.start_s IS NOT NULL, last_syn_s - h.start_s, NULL),
         isn_minus_stale_ack: isn_minus_stale_ack, has_timestamps: has_timestamps, connected: answered_s IS NOT NULL
     }} AS facts,
-    {
-    frames(
-        ("record", "SYN"),
-        ("stale_record", "ACK of the old connection"),
-        ("stale_reset_record", "RST removes the old socket"),
-        ("nullif(last_syn_record, record)", "SYN again"),
-    )
-}
+    {_WIRE_EVIDENCE}
 FROM private.handshakes h JOIN private.flows here USING (flow)
-ASOF LEFT JOIN private.flows earlier
-    ON here.vantage = earlier.vantage AND here.client_address = earlier.client_address
-        AND here.client_port = earlier.client_port
+ASOF LEFT JOIN private.flows earlier ON here.vantage = earlier.vantage AND here.flow > earlier.flow
+    AND here.client_address = earlier.client_address AND here.client_port = earlier.client_port
     AND here.server_address = earlier.server_address AND here.server_port = earlier.server_port
-        AND here.flow > earlier.flow
 LEFT JOIN private.connections c ON c.conn = earlier.conn
 WHERE stale_acks > 0
 """

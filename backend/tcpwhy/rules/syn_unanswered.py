@@ -45,7 +45,7 @@ FROM (
     FROM private.handshakes WHERE refused_s IS NULL
 ) h JOIN (
     SELECT flow, avg(position) OVER (PARTITION BY vantage, server_address) >= {AT_THE_SERVER} AS reached
-        FROM private.flows
+    FROM private.flows
 ) USING (flow)
 WHERE syns > 1 OR (syn_acks = 0 AND established_s IS NULL AND watched_until_s - h.start_s > {FIRST_TIMEOUT_S})
 """

@@ -29,6 +29,10 @@ from tcpwhy.rules.sql import MIN_RTO_S, RECEIVER, frames, graded, lines, worst
 # A reader that is merely busy is back before the sender's second probe.
 HELD_SHUT_S = 1
 
+_WIRE_EVIDENCE = frames(
+    ("arg_max(record, length_s)", "window closes"),
+    ("arg_max(nullif(last_record, record), length_s)", "still closed"),
+)
 # Closures that end before the sender's first probe are flow control at work, and are not counted.
 WIRE = f"""
 SELECT conn, dir, any_value(flow) AS flow, {RECEIVER} AS owner, 'certain' AS confidence, count(*) AS count,
@@ -38,12 +42,7 @@ SELECT conn, dir, any_value(flow) AS flow, {RECEIVER} AS owner, 'certain' AS con
         longest_s: max(length_s), probes: sum(probes)::BIGINT, reopened: arg_max(reopened, end_s),
         worst_start_s: arg_max(start_s, length_s), worst_end_s: arg_max(end_s, length_s)
     }} AS facts,
-    {
-    frames(
-        ("arg_max(record, length_s)", "window closes"),
-        ("arg_max(nullif(last_record, record), length_s)", "still closed"),
-    )
-}
+    {_WIRE_EVIDENCE}
 FROM (SELECT *, end_s - start_s AS length_s FROM private.closed_windows) WHERE length_s >= {MIN_RTO_S}
 GROUP BY conn, dir HAVING sum(length_s) >= {HELD_SHUT_S}
 """

@@ -273,7 +273,7 @@ impl Stream {
         while let Some(&sent) = self.unacked.front().filter(|sent| sent.start < ack) {
             newest = Some(sent);
             if !resent {
-                self.delivered(sent);
+                self.delivered(sent, ack);
             }
             if sent.end() > ack {
                 break;
@@ -285,8 +285,10 @@ impl Stream {
         Acknowledged { bytes: ack - from, sample: timed.map(|sent| (at.time - sent.time, i64::from(sent.flight))) }
     }
 
-    fn delivered(&mut self, sent: Sent) {
-        self.largest_delivered = self.largest_delivered.max(i64::from(sent.bytes).min(self.mss.bytes()));
+    /// With offload a frame is several segments, of which only some may have arrived.
+    fn delivered(&mut self, sent: Sent, end: i64) {
+        let bytes = sent.end().min(end) - sent.start;
+        self.largest_delivered = self.largest_delivered.max(bytes.min(self.mss.bytes()));
     }
 
     fn take_sacks(&mut self, ack: i64, blocks: &[(Seq, Seq)]) {
@@ -308,7 +310,7 @@ impl Stream {
                     self.high = end;
                 }
                 if let Some(sent) = self.sent_at(start).copied() {
-                    self.delivered(sent);
+                    self.delivered(Sent { start, bytes: (sent.end() - start) as u32, ..sent }, end);
                 }
             }
         }
