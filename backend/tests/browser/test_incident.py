@@ -15,7 +15,7 @@ def test_the_connection_table_sorts_filters_searches_and_follows_the_brush(page,
     table = page.get_by_role("region", name="Connection table")
     rows, footer = table.locator("tr[aria-rowindex]"), page.locator("#connections .footnote")
     expect(footer).to_have_text(f"{total:,} of {total:,} connections")
-    expect(rows.first.get_by_role("img")).to_have_attribute("aria-label", re.compile("^Handshake"))
+    expect(rows.first.get_by_role("img")).to_have_attribute("aria-label", re.compile(r"Server app [\d.]+ ms"))
     assert rows.count() < 30
 
     table.evaluate("table => table.scrollTo(0, table.scrollHeight)")
@@ -92,12 +92,12 @@ def test_the_upload_page_offers_the_collect_script(page, site):
     assert script.read_text() == tcpwhy("collect-script").stdout
 
 
-def test_a_long_incident_list_pages(page, site, address_of):
-    for number in range(51):
+def test_a_long_incident_list_pages(page, site):
+    for number in range(26):
         incident = site.upload(ROOT / "fixtures/pasted/memory-only.ss.txt", title=f"paged {number}")
         site.api.post(f"/incidents/{incident}/cancel")
     page.goto(f"{site.url}/incidents?v=1&search=paged")
-    expect(page.get_by_text("50 of 51 incidents")).to_be_visible()
+    expect(page.get_by_text("25 of 26 incidents")).to_be_visible()
     page.get_by_role("button", name="Show more").click()
     expect(page.get_by_role("link", name="paged 0", exact=True)).to_be_visible()
 

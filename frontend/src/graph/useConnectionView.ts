@@ -13,6 +13,6 @@ export function useConnectionView(outline: Outline, picture: Picture | null, pan
     () => seed?.view ?? { ...connectionView(outline), ...(panels ? { panels } : {}) },
     [seed, outline, panels],
   );
-  const [view, setView] = useGraphView(defaults);
+  const [view, setView] = useGraphView(defaults, picture?.finding.id);
   return { outline, picture, seed, view, setView };
 }

@@ -11,7 +11,7 @@ import { Prose, SeverityBadge, Waiting } from "../ui/text";
 import { setParam, useQueryParams } from "../view/address";
 import { incidentPath } from "../view/links";
 
-const PAGE_SIZE = 50;
+const PAGE_SIZE = 25;
 const POLL_MS = 2000;
 
 export function IncidentRows({ incidents }: { incidents: IncidentSummary[] }) {

@@ -72,7 +72,7 @@ def frames(db: DuckDBPyConnection, packets: str, limit: int | None = None, offse
 def only(packets: str, wanted: Sequence[tuple[int, int]]) -> str:
     """SQL for those of the packets that are among these frames."""
     records = ",".join(str(source << 32 | frame) for source, frame in wanted)
-    return f"(FROM {packets} WHERE {RECORD} IN (SELECT unnest('[{records}]'::UBIGINT[])))"
+    return f"(FROM {packets} WHERE {RECORD} IN (SELECT unnest('[{records}]'::BIGINT[])))"
 
 
 def packet_page(db: DuckDBPyConnection, track: Track, packets: str, offset: int, limit: int) -> list[Packet]:

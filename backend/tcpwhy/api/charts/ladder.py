@@ -36,7 +36,7 @@ def ladder(
             FROM {track.packets()} WHERE kind != {DUPLICATE}),
         anchors AS (
             SELECT coalesce(list(position), range(1, {MOST_RUNGS})) AS positions
-            FROM numbered WHERE list_contains('[{records}]'::UBIGINT[], {RECORD})
+            FROM numbered WHERE list_contains('[{records}]'::BIGINT[], {RECORD})
                 OR {with_end} AND position = packets),
         near AS (
             SELECT anchor + step AS position, min(abs(step)) AS distance

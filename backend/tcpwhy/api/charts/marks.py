@@ -189,6 +189,9 @@ def _events(db: DuckDBPyConnection, grid: _Grid) -> Events:
         db,
         Events,
         f"""
+        WITH few AS MATERIALIZED (
+            SELECT stamp_ns, source, frame, dir, kind, flags, seq, ack, payload_bytes, window_field
+            FROM {grid.packets} WHERE {REMARKABLE})
         SELECT {grid.head("min")}, count(*) AS packets, event AS kind, from_sender,
                min(place) AS seq, max(place + if(from_sender, payload_bytes, 0)) AS end_seq
         FROM (
@@ -197,7 +200,7 @@ def _events(db: DuckDBPyConnection, grid: _Grid) -> Events:
                         WHEN kind = {KEEPALIVE} AND from_sender THEN seq + 1
                         WHEN from_sender THEN seq
                         ELSE ack END AS place
-            FROM {grid.packets} WHERE {REMARKABLE} AND kind != {DUPLICATE})
+            FROM few WHERE kind != {DUPLICATE})
         WHERE event IN ('syn', 'fin', 'rst', 'stale-ack') OR from_sender = (event != 'zero-window')
         GROUP BY {grid.column}, event, from_sender, place // {grid.row_bytes} ORDER BY time_s
         """,

@@ -86,6 +86,8 @@ def socket_series(
     """Each socket's samples in the range and one on either side of it, and whether none was left out."""
     if more_fields and (unknown := set(more_fields) - set(numeric_fields(db))):
         raise UserError(f"ss has no numeric field named {min(unknown)!r}")
+    if one_row(db, f"SELECT count(*) FROM private.sockets WHERE conn = {conn}") == (0,):
+        return [], True
     fields = list(dict.fromkeys([*DRAWN_FIELDS, *more_fields]))
     bounds = {"from_s": from_s, "to_s": to_s}
     in_range = f"""

@@ -10,7 +10,7 @@ ORDINARY, RETRANSMISSION, REORDERED, DUPLICATE, KEEPALIVE, PROBE, STALE = range(
 STAMP_SLACK_NS = 500
 """Epoch seconds in a double resolve about 240 ns, so a range is widened to keep the packets on its ends."""
 
-RECORD = "(source::UBIGINT << 32 | frame)"
+RECORD = "(source::BIGINT * 4294967296 + frame)"
 """Source and frame as one number, so that min() and max() choose a real packet."""
 
 WINDOW_BYTES = f"""

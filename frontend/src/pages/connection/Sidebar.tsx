@@ -48,10 +48,12 @@ export function Sidebar({ outline, picture }: { outline: Outline; picture: Pictu
     queryKey: [...key, "findings", connection],
     queryFn: () => body(api.GET("/api/v1/incidents/{incident_id}/findings", { params })),
   });
+  // A finding on many connections is not among those of the one that it is drawn on.
+  const wider = picture && picture.finding.connection === null ? [picture.finding] : [];
   return (
     <aside className="sidebar flow" aria-label="Findings and notes">
       <Problem error={findings.error} />
-      {findings.data?.items.map((finding) => {
+      {[...wider, ...(findings.data?.items ?? [])].map((finding) => {
         const chosen = finding.id === picture?.finding.id;
         const cost = finding.cost_s ? ` · ${duration(finding.cost_s)} lost` : "";
         return (
