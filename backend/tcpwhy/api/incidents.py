@@ -10,10 +10,11 @@ from fastapi import APIRouter, HTTPException, Query
 from tcpwhy.api.access import CurrentCaller, open_to_shares
 from tcpwhy.api.dependencies import BaseUrl, CurrentIncident, CurrentOutcome, Server
 from tcpwhy.api.fields import Body, Cursor, Limit, OptionChanges, Prose, Title
+from tcpwhy.errors import UserError
 from tcpwhy.ingest.request import Options
-from tcpwhy.ingest.stored import options_of, record_of
+from tcpwhy.ingest.stored import options_of, pins_of, record_of
 from tcpwhy.store import incidents, queue
-from tcpwhy.store.outcomes import Outcome, Progress, Status, read_progress
+from tcpwhy.store.outcomes import Outcome, Progress, Status, current_outcome, read_progress
 from tcpwhy.store.summary import IncidentSummary, summarize
 
 log = logging.getLogger("tcpwhy")
@@ -95,6 +96,7 @@ def change_incident(incident_id: str, changes: IncidentChanges, server: Server, 
             incident.description = changes.description
         before = options_of(incident)
         if changes.options and (after := changes.options.applied_to(before)) != before:
+            _check_sources(incident, after)
             place.enter_context(server.workers.place_in_queue(incident_id))
             incident.options = record_of(after)
             incident.revision += 1
@@ -122,6 +124,14 @@ def cancel_analysis(incident: CurrentIncident, server: Server, base_url: BaseUrl
     if not queue.cancel(server.store, incident.id):
         raise HTTPException(409, "The incident's analysis has already ended.")
     return _after_change(incident, server, base_url)
+
+
+def _check_sources(incident: incidents.Incident, options: Options) -> None:
+    """A mistyped number should not cost the incident its analysis. Only a finished one knows the numbers."""
+    outcome = current_outcome(incident)
+    unknown = options.clock_offsets_s.keys() - pins_of(incident).source_ids.values()
+    if unknown and outcome and outcome.analysis:
+        raise UserError(f"The incident has no source {min(unknown)}.")
 
 
 def _after_change(incident: incidents.Incident, server: Server, base_url: str) -> Incident:

@@ -1,8 +1,10 @@
 """`tcpwhy serve`."""
 
 import logging
+import signal
 import socket
 from argparse import Namespace
+from contextlib import suppress
 
 import uvicorn
 
@@ -45,7 +47,10 @@ def run(args: Namespace) -> None:
         server_header=False,
         timeout_graceful_shutdown=SHUTDOWN_GRACE_S,
     )
-    uvicorn.Server(config).run([listener])
+    # uvicorn raises the signal again once it has shut down, but being told to stop is no failure.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        uvicorn.Server(config).run([listener])
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -7,6 +7,7 @@ def server(tmp_path_factory):
     """One server with a token for all the tests that do it no harm."""
     with Server(tmp_path_factory.mktemp("served") / "data", TOKEN=TOKEN) as running:
         yield running
+    assert running.process.returncode == 0
     assert TOKEN not in running.log.read_text()
 
 

@@ -136,6 +136,7 @@ def test_a_wrong_upload_is_refused_with_the_cause_and_leaves_nothing(server, req
         ("PATCH", "{}", '{"title": "\\ud800"}', 422),
         ("PATCH", "{}", '{"options": {"clock_offsets_s": {"1": NaN}}}', 422),
         ("PATCH", "{}", '{"description": "' + "x" * 2**20 + '"}', 413),
+        ("PATCH", "{}", '{"options": {"clock_offsets_s": {"9": 1}}}', 422),
         ("POST", "{}/cancel", None, 409),
         ("POST", "{}/notes", '{"text": "x", "connection": "9-9"}', 422),
         ("POST", "{}/notes", '{"text": "x", "source": 9, "time_s": 1}', 422),

@@ -10,13 +10,14 @@ import sys
 
 import duckdb
 import pytest
-from server.running import IDLE_CAPTURE, IDLE_DUMPS, SYN_CAPTURE, TCPWHY, environment, tcpwhy, tcpwhy_json
+from server.running import IDLE_CAPTURE, IDLE_DUMPS, ROOT, SYN_CAPTURE, TCPWHY, environment, tcpwhy, tcpwhy_json
 
 from tcpwhy.cli import main
 from tcpwhy.cli.arguments import parse
 from tcpwhy.cli.inputs import options_from
 from tcpwhy.cli.terminal import paragraph
 from tcpwhy.ingest.request import Options
+from tcpwhy.rules.registry import RULES
 from tcpwhy.store.folder import Store
 from tcpwhy.store.staging import Staging
 
@@ -248,3 +249,28 @@ def test_bash_completes(run, line, offered):
     script = run("completion", "bash").out
     script += f'\nCOMP_WORDS=({line}); COMP_CWORD={len(words) - 1}; _shtab_tcpwhy; echo "${{COMPREPLY[@]}}"'
     assert subprocess.run(["bash", "-c", script], capture_output=True, text=True).stdout.split() == [offered]
+
+
+def test_the_command_and_the_route_give_the_same_report(run, server, incident, tmp_path):
+    run("report", incident, "--data-dir", server.data_dir, "-o", tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_bytes()
+    assert b"<title>Slow uploads</title>" in page
+    assert b'"rule":"idle-cwnd-reset"' in page
+    assert page == server.api.get(f"/incidents/{incident}/report.html").content
+
+
+def test_a_report_of_files_stores_nothing(run, data_dir):
+    page = run("report", SYN_CAPTURE).out
+    assert "<title>server.pcap</title>" in page
+    assert '"rule":"syn-stale-ack"' in page
+    assert not data_dir.exists()
+
+
+def test_the_command_and_the_route_give_the_collect_script(run, server):
+    script = (ROOT / "backend" / "tcpwhy" / "collect.sh").read_text()
+    assert run("collect-script").out == server.api.get("/collect-script").text == script
+
+
+def test_rules_lists_and_explains(run):
+    assert [line.split()[0] for line in run("rules").out.splitlines()[1:]] == list(RULES)
+    assert RULES["sack-hole-stuck"].doc.strip() in run("rules", "sack-hole-stuck").out
