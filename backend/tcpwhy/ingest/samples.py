@@ -10,8 +10,18 @@ from duckdb import DuckDBPyConnection
 from tcpwhy import _native, limits
 from tcpwhy.ingest.gather import Source
 from tcpwhy.ingest.request import Options, Progress
+from tcpwhy.ingest.sample_writer import SampleWriter
 
 TABLES = Path(__file__).parent.parent / "store" / "sample_tables.sql"
+# A dump's time is known only at the end of its file, so it is joined in and not written into each row.
+VIEWS = """
+    CREATE VIEW private.samples AS
+    SELECT r.*, d.stamp_s FROM private.sample_rows r JOIN private.dumps d USING (source, dump);
+
+    CREATE VIEW private.timeline AS
+    SELECT r.*, d.stamp_s, d.time_s, s.conn, s.side
+    FROM private.sample_rows r JOIN private.dumps d USING (source, dump) JOIN private.sockets s USING (socket)
+"""
 
 WatchedSocket = tuple[str, int, str, int, int | None, int | None, int | None]
 
@@ -40,36 +50,44 @@ def load_texts(
 ) -> list[TextSource]:
     """Creates the tables, and fills them from each file."""
     nothing = _native.TextLog.empty().finish(None)
-    tables = {"samples": _native.no_samples(), "sockets": nothing.sockets, "dumps": nothing.dumps}
-    _run_with(db, TABLES.read_text(), tables | {"facts": nothing.facts})
-    texts, next_socket = [], 1
+    # In one transaction, DuckDB does not stop to compress the samples again after each batch.
+    db.execute("BEGIN")
+    _run_with(db, TABLES.read_text(), {"sockets": nothing.sockets, "dumps": nothing.dumps, "facts": nothing.facts})
+    texts, next_socket, writer = [], 1, SampleWriter(db)
     for source in sources:
         try:
             log = _native.TextLog(source.path, source.id, next_socket, limits.LINE_BYTES())
         except OSError as error:
             texts.append(TextSource(source, None, warnings=[f"{source.name} cannot be read: {error}."]))
             continue
-        summary = _load(db, source, log, options, progress)
+        summary = _load(db, writer, source, log, options, progress)
         next_socket += len(summary.sockets)
         texts.append(_describe(source, summary))
+    writer.finish()
+    db.execute(f"{VIEWS}; COMMIT")
     return texts
 
 
 def watched_sockets(db: DuckDBPyConnection) -> list[WatchedSocket]:
     """Each socket's two ends, the shifts of its own window and its peer's, and its MSS."""
     return db.execute("""
-        SELECT local, local_port, peer, peer_port, last(rcv_wscale ORDER BY socket), last(snd_wscale ORDER BY socket),
-            last(mss ORDER BY socket)
+        SELECT local, local_port, peer, peer_port, last(try_cast(rcv_wscale AS UTINYINT) ORDER BY socket),
+            last(try_cast(snd_wscale AS UTINYINT) ORDER BY socket), last(try_cast(mss AS USMALLINT) ORDER BY socket)
         FROM private.sockets WHERE local_port IS NOT NULL AND peer_port IS NOT NULL GROUP BY ALL
     """).fetchall()
 
 
 def _load(
-    db: DuckDBPyConnection, source: Source, log: _native.TextLog, options: Options, progress: Progress
+    db: DuckDBPyConnection,
+    writer: SampleWriter,
+    source: Source,
+    log: _native.TextLog,
+    options: Options,
+    progress: Progress,
 ) -> _native.TextSummary:
     size = max(source.path.stat().st_size, 1)
     for samples, bytes_read in _batches(log):
-        _run_with(db, "INSERT INTO private.sample_rows BY NAME FROM new_samples", {"samples": samples})
+        writer.add(samples)
         progress(f"Reading {source.name}", bytes_read / size)
     summary = log.finish(options.interval_s)
     if summary.samples:

@@ -100,8 +100,8 @@ def _narrow(db: DuckDBPyConnection, options: Options) -> None:
     if not unwanted:
         return
     db.execute(f"""
-        DELETE FROM private.sample_rows r USING private.dumps d
-        WHERE (d.source, d.dump) = (r.source, r.dump) AND ({" OR ".join(unwanted)});
+        DELETE FROM private.stored_samples
+        WHERE (socket, dump) IN (SELECT (socket, dump) FROM private.timeline WHERE {" OR ".join(unwanted)});
 
         DELETE FROM private.sockets WHERE socket NOT IN (SELECT socket FROM private.sample_rows);
 

@@ -1,5 +1,6 @@
 import gzip
 import json
+import random
 
 import pytest
 from text.reading import FIXTURES, HEADER, read, row
@@ -141,3 +142,25 @@ def test_a_cut_gzip_gives_what_it_has():
     reading = read(gzip.compress((LOOP * 3).encode(), compresslevel=0)[:-3000])
     assert len(reading.samples) >= 4
     assert any("damaged or cut short" in warning for warning in reading.report.warnings)
+
+
+def test_a_field_may_first_appear_late_in_a_long_log():
+    rows = "".join(f"{1_784_000_000 + second}\n{row()}" for second in range(130_000))
+    reading = read(rows + row("cwnd:7"), since_s=1_784_129_999)
+    assert reading.column("cwnd") == [None, 7]
+
+
+def test_damaged_text_is_read_or_reported():
+    pastes = [path.read_text() for path in sorted(PASTED.iterdir()) if path.suffix in (".txt", ".typescript")]
+    damage = ["", "\n", " ", "é", "時", "\x1b[", "\0", ":", "(", ")", ".", "9" * 20, " > ", "\r"]
+    chance = random.Random(1)
+    damaged = []
+    for text in pastes * 8:
+        for _ in range(len(text) // 100):
+            at = chance.randrange(len(text))
+            text = text[:at] + chance.choice(damage) + text[at + chance.randrange(4) :]
+        damaged.append(text + "\x1b[?1049l\n")
+    reading = read("\n".join(damaged))
+    assert reading.samples
+    assert reading.packets
+    assert any("was not read in full" in warning for warning in reading.report.warnings)

@@ -1,4 +1,5 @@
-//! A cursor over blank-separated words that can also hand back the rest of the text.
+//! A cursor over blank-separated words that can also hand back the rest of the text. Lines have been cleaned, so their
+//! only bytes up to 0x20 are the space and the tab.
 
 #[derive(Clone, Copy, Debug)]
 pub struct Words<'a> {
@@ -32,15 +33,32 @@ impl<'a> Words<'a> {
 impl<'a> Iterator for Words<'a> {
     type Item = &'a str;
 
+    #[inline]
     fn next(&mut self) -> Option<&'a str> {
         if self.rest.is_empty() {
             return None;
         }
-        let end = self.rest.bytes().position(|byte| byte.is_ascii_whitespace()).unwrap_or(self.rest.len());
+        let end = position(self.rest, 0, b' ' + 1).unwrap_or(self.rest.len());
         let (word, rest) = self.rest.split_at(end);
         self.rest = rest.trim_ascii_start();
         Some(word)
     }
+}
+
+/// The first byte that is below `limit` once it is XORed with `mask`. Words are too short for memchr to pay, and their
+/// lengths too mixed for a loop over bytes, so this tests eight bytes at once.
+#[inline]
+fn position(text: &str, mask: u8, limit: u8) -> Option<usize> {
+    const ONES: u64 = u64::MAX / 0xff;
+    let (chunks, tail) = text.as_bytes().as_chunks::<8>();
+    for (index, chunk) in chunks.iter().enumerate() {
+        let bytes = u64::from_le_bytes(*chunk) ^ (ONES * u64::from(mask));
+        let below = bytes.wrapping_sub(ONES * u64::from(limit)) & !bytes & (ONES << 7);
+        if below != 0 {
+            return Some(index * 8 + below.trailing_zeros() as usize / 8);
+        }
+    }
+    tail.iter().position(|byte| byte ^ mask < limit).map(|at| chunks.len() * 8 + at)
 }
 
 pub fn is_number(word: &str) -> bool {
@@ -57,7 +75,8 @@ pub fn starts(line: &str) -> impl Iterator<Item = usize> {
 }
 
 /// Faster than `split_once` on words this short.
+#[inline]
 pub fn split_at_mark(word: &str, mark: u8) -> Option<(&str, &str)> {
-    let at = word.bytes().position(|byte| byte == mark)?;
+    let at = position(word, mark, 1)?;
     Some((&word[..at], &word[at + 1..]))
 }

@@ -23,6 +23,7 @@ trait Builder: ArrayBuilder + Default {
 impl<T: ArrowPrimitiveType> Builder for PrimitiveBuilder<T> {
     type Value<'a> = T::Native;
 
+    #[inline(always)]
     fn append(&mut self, value: T::Native) {
         self.append_value(value);
     }
@@ -67,6 +68,7 @@ impl<B: Builder> Group<B> {
         Self { names, builders: names.iter().map(|_| B::default()).collect() }
     }
 
+    #[inline(always)]
     fn set(&mut self, column: usize, row: usize, value: B::Value<'_>) {
         let builder = &mut self.builders[column];
         if builder.len() < row {

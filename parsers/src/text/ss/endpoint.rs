@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::net::{Ipv4Addr, Ipv6Addr};
 
 use crate::text::services;
-use crate::text::words::is_number;
+use crate::text::words::{is_number, split_at_mark};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Endpoint<'a> {
@@ -19,7 +19,7 @@ pub struct Endpoint<'a> {
 impl<'a> Endpoint<'a> {
     pub fn parse(word: &'a str) -> Option<Self> {
         let (host, port) = split(word)?;
-        let (host, device) = host.split_once('%').map_or((host, None), |(host, device)| (host, Some(device)));
+        let (host, device) = split_at_mark(host, b'%').map_or((host, None), |(host, device)| (host, Some(device)));
         let host = host.trim_start_matches('[').trim_end_matches(']');
         let (port, service) = match port {
             "*" => (None, None),
@@ -27,7 +27,7 @@ impl<'a> Endpoint<'a> {
             _ if is_service(port) => (services::port(port), Some(port)),
             _ => return None,
         };
-        let address = match host.contains(':').then(|| host.parse::<Ipv6Addr>()) {
+        let address = match split_at_mark(host, b':').map(|_| host.parse::<Ipv6Addr>()) {
             Some(Ok(address)) => Cow::Owned(address.to_canonical().to_string()),
             _ => Cow::Borrowed(host.strip_prefix("::ffff:").unwrap_or(host)),
         };
@@ -60,8 +60,8 @@ impl<'a> Endpoint<'a> {
 
 /// The port follows the last colon. BSD and illumos put a dot there instead.
 fn split(word: &str) -> Option<(&str, &str)> {
-    let (host, port) = word.rsplit_once([':', '.'])?;
-    let after_dot = word.as_bytes()[host.len()] == b'.';
+    let mark = word.bytes().rposition(|byte| byte == b':' || byte == b'.')?;
+    let (host, port, after_dot) = (&word[..mark], &word[mark + 1..], word.as_bytes()[mark] == b'.');
     let is_address = || host == "*" || host.parse::<std::net::IpAddr>().is_ok() || host.contains(char::is_alphabetic);
     (!after_dot || is_address() && (is_number(port) || port == "*" || services::port(port).is_some()))
         .then_some((host, port))

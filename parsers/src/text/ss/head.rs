@@ -132,7 +132,9 @@ fn take_local<'a>(words: &mut Words<'a>, endpoint: impl Fn(&'a str) -> Option<En
 /// The process column can touch the peer's port.
 fn take_peer<'a>(words: &mut Words<'a>, endpoint: impl Fn(&'a str) -> Option<Endpoint<'a>>) -> Option<Endpoint<'a>> {
     let (text, word) = (words.rest(), words.peek()?);
-    let end = word.find('(').and_then(|_| word.find("users:(").or_else(|| word.find("timer:("))).unwrap_or(word.len());
+    let end = words::split_at_mark(word, b'(')
+        .and_then(|_| word.find("users:(").or_else(|| word.find("timer:(")))
+        .unwrap_or(word.len());
     let peer = endpoint(&word[..end])?;
     *words = Words::new(&text[end..]);
     Some(peer)

@@ -46,6 +46,7 @@ pub enum Key {
     Extra,
 }
 
+#[inline]
 pub fn key(name: &str) -> Option<Key> {
     use Count::*;
     Some(match name {

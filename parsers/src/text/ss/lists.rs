@@ -6,7 +6,13 @@ use crate::text::words::split_at_mark;
 
 /// The items of `(a,b,c)`.
 pub fn list(value: &str) -> Option<impl Iterator<Item = &str>> {
-    Some(value.strip_prefix('(')?.strip_suffix(')')?.split([',']))
+    let mut rest = Some(value.strip_prefix('(')?.strip_suffix(')')?);
+    Some(std::iter::from_fn(move || {
+        let text = rest.take()?;
+        let Some((item, more)) = split_at_mark(text, b',') else { return Some(text) };
+        rest = Some(more);
+        Some(item)
+    }))
 }
 
 pub fn memory(sample: &mut Sample, item: &str) -> Option<()> {

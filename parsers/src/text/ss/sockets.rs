@@ -61,7 +61,7 @@ impl Sockets {
     pub fn look_up(&mut self, head: &Head, sample: &Sample) -> Option<usize> {
         self.key.clear();
         for endpoint in [&head.local, &head.peer] {
-            self.key.extend(endpoint.address.bytes());
+            self.key.extend(endpoint.address.as_bytes());
             self.key.extend(endpoint.port.unwrap_or(0).to_be_bytes());
             self.key.extend(endpoint.service.filter(|_| endpoint.port.is_none()).unwrap_or("").bytes());
         }

@@ -1,5 +1,8 @@
 //! The spellings of numbers in ss's output.
 
+use crate::text::words::split_at_mark;
+
+#[inline]
 pub fn count(digits: &str) -> Option<i64> {
     /// More could overflow, and no counter gets there.
     const MAX_DIGITS: usize = 18;
@@ -10,9 +13,14 @@ pub fn count(digits: &str) -> Option<i64> {
 }
 
 pub fn real(text: &str) -> Option<f64> {
-    let value: f64 = text.parse().ok()?;
-    (text.starts_with(|first: char| first.is_ascii_digit()) && !text.ends_with('.') && value.is_finite())
-        .then_some(value)
+    /// Up to this many digits, a number and its power of ten are exact, and so their quotient is correctly rounded.
+    const EXACT_DIGITS: usize = 15;
+    if text.len() > EXACT_DIGITS || text.bytes().any(|byte| byte == b'e') {
+        return text.parse().ok().filter(|value: &f64| value.is_finite() && text.as_bytes()[0].is_ascii_digit());
+    }
+    let Some((whole, fraction)) = split_at_mark(text, b'.') else { return Some(count(text)? as f64) };
+    let scale = 10_i64.pow(fraction.len() as u32);
+    Some((count(whole)? * scale + count(fraction)?) as f64 / scale as f64)
 }
 
 /// `12.9Mbps` or `582071111111bps`.
@@ -30,7 +38,8 @@ pub fn rate_bps(text: &str) -> Option<f64> {
 
 /// `96ms` or `96ms(2.4%)`.
 pub fn duration_ms(text: &str) -> Option<i64> {
-    let (number, share) = text.split_once("ms")?;
+    let (number, share) = split_at_mark(text, b'm')?;
+    let share = share.strip_prefix('s')?;
     count(number).filter(|_| share.is_empty() || share.starts_with('(') && share.ends_with("%)"))
 }
 

@@ -41,7 +41,7 @@ pub fn from_bytes(bytes: Vec<u8>) -> io::Result<Box<dyn Reader>> {
 /// Whether a line holds a TCP packet, or enough of a wrapped one to tell.
 pub fn is_packet(line: &str) -> bool {
     // Most lines of a large ss log come this way, and few of them have either of these.
-    (line.contains(" > ") || line.contains(" win "))
+    memchr::memchr2(b'>', b'w', line.as_bytes()).is_some()
         && (header::find(line).is_some() || header::is_fragment(line) || header::is_quiet(line))
 }
 
