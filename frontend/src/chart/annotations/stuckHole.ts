@@ -52,6 +52,7 @@ export function stuckHole({ finding, scene }: Subject): Annotations {
   const [start_s, end_s] = [finding.start_s ?? scene.outline.start_s, finding.end_s ?? scene.end_s];
   const about = fact(finding, "hole_start_seq") === null ? "About " : "";
   const due = ((finding.facts.resends_due_s ?? []) as number[]).filter((time_s) => time_s <= end_s);
+  const marked = [...due, fact(finding, "peer_fin_s") ?? end_s].toSorted((a, b) => a - b);
   const band = (frame: Frame, [low, high]: Range): Box => ({
     left: Math.max(frame.box.left, nearX(frame, start_s)),
     right: Math.min(frame.box.right, nearX(frame, end_s)),
@@ -75,7 +76,7 @@ export function stuckHole({ finding, scene }: Subject): Annotations {
         const missing = band(frame, hole.missing);
         if (missing.right <= missing.left || missing.top > box.bottom || missing.bottom < box.top) return;
         const x = widestGap(
-          [missing.left, ...due.map(frame.x), missing.right].map((at) => clamp(at, missing.left, missing.right)),
+          [missing.left, ...marked.map(frame.x), missing.right].map((at) => clamp(at, missing.left, missing.right)),
         );
         const y = (missing.top + missing.bottom) / 2;
         for (const time_s of due) {

@@ -10,7 +10,7 @@ const TIMER: LegendKey = {
   label: "Timer and backoff",
   color: "amber",
   glyph: "block",
-  help: "The timer that is running, and how often it has doubled. “on” is the retransmission timer.",
+  help: "The timer that is running, and how often it has doubled.",
 };
 const TIMER_NAMES: Record<string, string> = { on: "resend" };
 /** A lone sample is drawn this long. */
