@@ -76,15 +76,11 @@ def _diagnose_rotated(story, replay):
         return Diagnosis(report_of(files[::-1]))
 
 
-# Several changes at once test each of them, and how they combine, in a third of the time.
+# Many changes at once test each of them, and how they combine, in a fraction of the time.
+DISGUISED = Replay(ipv6=True, wrap=True, shift_s=1e8 + 0.7, offload=True, duplicated=True)
 VARIATIONS = {
-    "ipv6-wrap-shifted-rotated": lambda story: _diagnose_rotated(
-        story, Replay(ipv6=True, wrap=True, shift_s=1e8 + 0.7)
-    ),
-    "mapped-offload-duplicated": lambda story: diagnose(
-        story, replay=Replay(mapped=True, offload=True, duplicated=True)
-    ),
-    "no-handshake": lambda story: diagnose(story, replay=Replay(handshake=False)),
+    "disguised-and-rotated": lambda story: _diagnose_rotated(story, DISGUISED),
+    "no-handshake": lambda story: diagnose(story, replay=Replay(handshake=False, mapped=True)),
 }
 
 
