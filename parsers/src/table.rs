@@ -1,12 +1,18 @@
 //! Rows as plain structs, turned into Arrow batches for DuckDB.
 
+use std::fmt::Write;
 use std::sync::Arc;
 
+use arrow_array::builder::StringBuilder;
 use arrow_array::types::Int64Type;
 use arrow_array::{ArrayRef, ListArray, RecordBatch, StringArray};
 
+use crate::segment::Address;
+
 /// Rows are turned into columns this many at a time, so that they are still in the processor's cache.
 const BATCH_ROWS: usize = 4096;
+/// One of DuckDB's row groups.
+const BATCHES_PER_DRAIN: usize = 30;
 
 /// A type that can be a column. `Option` of one is a column with nulls.
 pub trait Cell {
@@ -63,6 +69,14 @@ cells! {
 }
 cells! {
     String as &'a str, |cell| Some(cell), |values| values.collect::<StringArray>();
+    Address as Address, |cell| Some(*cell), |values| {
+        let mut texts = StringBuilder::new();
+        for address in values.flatten() {
+            write!(texts, "{address}").expect("a string takes any text");
+            texts.append_value("");
+        }
+        texts.finish()
+    };
     &'static str as &'a str, |cell| Some(cell), |values| values.collect::<StringArray>();
     Vec<i64> as &'a [i64], |cell| (!cell.is_empty()).then_some(cell), |values| {
         ListArray::from_iter_primitive::<Int64Type, _, _>(values.map(|list| Some(list?.iter().copied().map(Some))))
@@ -107,6 +121,11 @@ impl<R: Row> Table<R> {
             self.batches.push(R::batch(&self.pending));
             self.pending.clear();
         }
+    }
+
+    /// Takes the full batches, once there are enough to be worth a statement.
+    pub fn drain(&mut self) -> Option<Vec<RecordBatch>> {
+        (self.batches.len() >= BATCHES_PER_DRAIN).then(|| std::mem::take(&mut self.batches))
     }
 
     /// At least one batch, so that an empty table still has its columns.

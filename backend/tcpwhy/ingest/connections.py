@@ -62,8 +62,9 @@ def build_connections(db: DuckDBPyConnection, *, paired: bool, has_sockets: bool
         found = _WITH_SOCKETS.format(captured=captured)
     else:
         found = f"SELECT *, 0 AS samples, NULL::VARCHAR AS process FROM ({captured})"
+    # With one capture and nothing to store, a copy of every flow would serve only a few queries.
     db.execute(f"""
-        CREATE TABLE private.connections AS
+        CREATE {"TABLE" if paired or has_sockets or keep_packets else "VIEW"} private.connections AS
         SELECT *, end_s - start_s AS duration_s, {_COST} AS cost_s,
             {_PREVIOUS if keep_packets else "NULL"} AS previous_conn
         FROM ({found}) {"ORDER BY conn" if keep_packets else ""}

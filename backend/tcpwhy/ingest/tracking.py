@@ -54,9 +54,9 @@ def track(
             sockets=sockets,
             keep_packets=keep_packets,
         )
-        for done, packets in tracking:
-            if packets is not None:
-                load("packets", packets)
+        for done, tables in tracking:
+            for name, table in tables.items():
+                load(name, table)
             if vantages:
                 progress("Following connections", (vantage.id - 1 + done) / len(vantages))
         tables, summaries, host_names = tracking.finish()

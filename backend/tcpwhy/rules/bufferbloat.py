@@ -76,9 +76,9 @@ def describe(case: Case) -> Wording:
     return Wording(
         headline=f"data from {sender} fills an oversized queue, which adds {duration(loaded_s - least_s)} of delay",
         summary=sentences(
-            f"The round trip between {sender} and {case.receiver} is {duration(least_s)} when the path is empty. With "
-            f"up to {size(f['flight_max_bytes'])} in flight it averaged {duration(loaded_s)} and reached "
-            f"{duration(f['rtt_max_ms'] / 1000)}.",
+            f"The round trip between {sender} and {case.receiver} is {duration(least_s)} when the path is empty.",
+            f"With up to {size(f['flight_max_bytes'])} in flight" if f["flight_max_bytes"] else "Under load",
+            f"it averaged {duration(loaded_s)} and reached {duration(f['rtt_max_ms'] / 1000)}.",
             "The samples do not show whether this transfer or other traffic fills the queue."
             if case.confidence == "possible"
             else "It rose with the sender's own flight, so the extra data only stands in a queue.",

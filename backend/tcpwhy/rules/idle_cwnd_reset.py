@@ -119,7 +119,7 @@ FROM (
     WHERE queued_before = 0 AND pause_ms > rto_ms AND undisturbed AND coalesce(state, 'ESTAB') = 'ESTAB'
         AND cwnd >= {INITIAL_WINDOW_SEGMENTS} AND bytes > {INITIAL_WINDOW_SEGMENTS} * mss
         AND cwnd < cwnd_before * if(coalesce(ssthresh >= ssthresh_before, ssthresh IS NULL), 0.9, {MOST_LEFT})
-) WHERE round_trips > warm_round_trips GROUP BY conn, dir
+) WHERE lost_s > 0 GROUP BY conn, dir
 """
 
 EXEMPT = "SELECT DISTINCT conn, side AS dir, true AS refuted FROM private.timeline WHERE congestion_control LIKE 'bbr%'"

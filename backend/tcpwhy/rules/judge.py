@@ -34,7 +34,7 @@ _UNJOINED = {"timeline": "sample_rows"}
 
 _SIGHTINGS = """
 CREATE TEMP TABLE sightings AS
-SELECT * EXCLUDE (id), 0 AS rank, '' AS key, 0 AS flow, false AS refuted, facts AS measured
+SELECT * EXCLUDE (id), 0 AS rank, '' AS key, 0 AS flow, false AS refuted, false AS unbroken, facts AS measured
 FROM private.findings LIMIT 0
 """
 
@@ -58,7 +58,8 @@ FROM (
         bool_or(flow IS NOT NULL AND confidence != 'possible') AND bool_or(flow IS NULL AND confidence != 'possible')
             AS corroborated,
         arg_min(COLUMNS('^(owner|count|flow)$|_(address|port)$'), rank),
-        min(start_s) AS start_s, max(end_s) AS end_s, max(cost_s) AS cost_s,
+        min(start_s) AS start_s, max(end_s) AS end_s,
+        greatest(max(cost_s), if(bool_or(unbroken), max(end_s) - min(start_s), NULL)) AS cost_s,
         list(coalesce(facts, '{}') ORDER BY rank DESC) || list(coalesce(measured, '{}') ORDER BY rank DESC) AS patches,
         flatten(list(evidence ORDER BY rank)) AS evidence
     FROM sightings GROUP BY rule, conn, dir, key HAVING count(severity) > 0 AND NOT coalesce(bool_or(refuted), false)

@@ -29,6 +29,7 @@ class Query:
     - `severity`: without it, the sighting only adds to one that has it;
     - `refuted`: true removes the finding, whatever else was sighted;
     - `confidence`, `owner`, `count`, `start_s`, `end_s`, `cost_s`;
+    - `unbroken`: all the time from the earliest start to the latest end of any sighting was lost;
     - `facts` and `measured`: structs of figures. An earlier query's figure wins, but one in `measured` wins over all;
     - `evidence`: a list made with `sql.frames` or `sql.lines`;
     - `flow`, for a sighting in a capture;

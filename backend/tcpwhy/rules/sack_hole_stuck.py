@@ -80,7 +80,7 @@ WHERE hole_bytes > 0 AND head_resends = 0 AND outcome != 'acked' AND NOT window_
 NOTHING_LEAVES = f"{BACKED_OFF} AND ({SILENT_SINCE_TIMER} OR (lost > 0 AND coalesce(retrans_in_flight, 0) = 0))"
 
 KERNEL = f"""
-SELECT conn, side AS dir, {SENDER} AS owner, 'critical' AS severity, 'likely' AS confidence,
+SELECT conn, side AS dir, {SENDER} AS owner, 'critical' AS severity, 'likely' AS confidence, true AS unbroken,
     {BACKED_OFF_S} AS cost_s, time_s - cost_s AS start_s, time_s AS end_s,
     {{
         hole_bytes: least(lost * mss, send_q - coalesce(notsent, 0) - coalesce(sacked, 0) * mss),

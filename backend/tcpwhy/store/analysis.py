@@ -30,6 +30,8 @@ DIRECTIONS = ("client-to-server", "server-to-client")
 
 # With DuckDB's default of 256 kB, the smallest analysis would take megabytes.
 _BLOCK_BYTES = 16384
+# Tables beyond this go to the disk.
+_MEMORY = "1GB"
 # An analysis needs no extension that is not built in, and must never fetch one.
 _OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False, "python_enable_replacements": False}
 
@@ -38,7 +40,7 @@ def create_analysis(path: Path | None, spill: Path) -> "DuckDBPyConnection":
     """In memory when there is no path. What does not fit in memory goes to the folder `spill`."""
     import duckdb  # it takes most of a short command's time, and those that only manage the store do without it
 
-    config = {**_OFFLINE, "temp_directory": str(spill), "memory_limit": "2GB", "default_block_size": _BLOCK_BYTES}
+    config = {**_OFFLINE, "temp_directory": str(spill), "memory_limit": _MEMORY, "default_block_size": _BLOCK_BYTES}
     db = duckdb.connect(path or ":memory:", config=config)
     db.execute("SET enable_progress_bar = false;" + _script("tables.sql"))
     return db

@@ -13,6 +13,7 @@ use super::arrow::ArrowTable;
 use super::capture::{CaptureInput, CaptureSummary};
 use crate::segment::{Address, Endpoint};
 use crate::track::run::{self, Outcome, Step};
+use crate::track::tables::Batches;
 use crate::track::{Settings, Socket};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -21,7 +22,12 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 
 /// Local address and port, the peer's, the two shifts, and the MSS.
 type WatchedSocket = (String, Option<u16>, String, Option<u16>, Option<i64>, Option<i64>, Option<i64>);
-type Finished = (HashMap<&'static str, ArrowTable>, Vec<(u32, CaptureSummary)>, HashMap<String, String>);
+type Tables = HashMap<&'static str, ArrowTable>;
+type Finished = (Tables, Vec<(u32, CaptureSummary)>, HashMap<String, String>);
+
+fn by_name(tables: Batches) -> Tables {
+    tables.into_iter().map(|(name, batches)| (name, ArrowTable(batches))).collect()
+}
 
 /// None for a host name, which no packet carries.
 fn address(text: &str) -> Option<Address> {
@@ -82,9 +88,9 @@ impl Tracking {
         this
     }
 
-    fn __next__(&self, py: Python) -> Option<(f64, Option<ArrowTable>)> {
+    fn __next__(&self, py: Python) -> Option<(f64, Tables)> {
         let step = py.detach(|| self.steps.lock().ok()?.recv().ok())?;
-        Some((step.done, step.packets.map(ArrowTable)))
+        Some((step.done, by_name(step.tables)))
     }
 
     /// The tables by name, each source's summary, and the host names that stand-in addresses stand for.
@@ -93,7 +99,6 @@ impl Tracking {
         let Outcome { tables, summaries } = outcome.ok_or_else(|| PyRuntimeError::new_err("the tracker failed"))?;
         let names = summaries.iter().flat_map(|summary| &summary.host_names);
         let names = names.map(|(address, name)| (address.to_string(), name.clone())).collect();
-        let tables = tables.into_iter().map(|(name, batches)| (name, ArrowTable(batches))).collect();
-        Ok((tables, summaries.into_iter().map(|summary| (summary.source, summary.into())).collect(), names))
+        Ok((by_name(tables), summaries.into_iter().map(|summary| (summary.source, summary.into())).collect(), names))
     }
 }

@@ -16,7 +16,7 @@ use crate::segment::{ACK, Endpoint, FIN, IcmpError, IcmpKind, Place, RST, SYN, S
 /// A router reports each dropped segment of a flight; a few say it all.
 const MAX_ICMP_ERRORS: u8 = 16;
 /// No window is larger in practice, so a number this far off belongs to another connection.
-const FOREIGN_DISTANCE: i64 = 1 << 26;
+pub const FOREIGN_DISTANCE: i64 = 1 << 26;
 
 /// What the tracker made of a segment.
 #[derive(Clone, Copy, Debug)]
@@ -24,6 +24,7 @@ pub struct Seen {
     pub dir: usize,
     pub kind: Kind,
     pub rtt: Option<Nanos>,
+    pub in_flight: i64,
 }
 
 #[derive(Debug)]
@@ -85,9 +86,15 @@ impl Flow {
     }
 
     /// Nothing more is to come but stragglers.
+    pub fn is_closed(&self) -> bool {
+        let finished = |sender: &Sender| sender.stream.fin.is_some_and(|fin| sender.stream.acked >= fin);
+        self.reset.is_some() || self.senders.iter().all(finished)
+    }
+
+    /// Both sides have said that they are done, or it never opened.
     pub fn is_over(&self) -> bool {
-        let closed = self.senders.iter().all(|sender| sender.stream.fin.is_some());
-        closed || self.reset.is_some() || self.handshake.under_way()
+        let ending = self.senders.iter().all(|sender| sender.stream.fin.is_some());
+        ending || self.reset.is_some() || self.handshake.under_way()
     }
 
     /// Whether a segment on these ports begins another connection.
@@ -120,7 +127,7 @@ impl Flow {
         self.senders[dir].frames += 1;
         self.options_cut |= segment.options.cut;
         self.last = at.time;
-        let seen = |kind| Seen { dir, kind, rtt: None };
+        let seen = |kind| Seen { dir, kind, rtt: None, in_flight: 0 };
         if self.is_copy(dir, segment, print) {
             return seen(Kind::Duplicate);
         }
@@ -256,7 +263,8 @@ impl Flow {
                 self.note_progress(dir, Some(segment), at.time, tables);
             }
         }
-        Seen { dir, kind, rtt }
+        let stream = &self.senders[dir].stream;
+        Seen { dir, kind, rtt, in_flight: (stream.outstanding() - stream.sacked.bytes()).max(0) }
     }
 
     fn note_progress(&mut self, dir: usize, sent: Option<&Segment>, now: Nanos, tables: &mut Tables) {
@@ -335,7 +343,7 @@ impl Flow {
             IcmpKind::TimeExceeded => ("time-exceeded", None),
         };
         let at = Moment::new(error.place, time);
-        let (dir, reporter) = (self.dir_of(error.from) as u8, error.reporter.to_string());
+        let (dir, reporter) = (self.dir_of(error.from) as u8, error.reporter);
         tables.icmp_errors.push(IcmpRow {
             flow: self.id,
             dir,

@@ -2,6 +2,7 @@
 
 mod budget;
 mod bursts;
+mod closed;
 mod dialogue;
 mod duplicates;
 mod flow;
@@ -23,16 +24,20 @@ pub mod tables;
 mod time;
 mod window;
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{HashMap, VecDeque};
 
+use self::closed::Closed;
 use self::flow::Flow;
+use self::summary::packet_row;
 use self::tables::{PacketRow, Tables};
 use self::time::{Nanos, SECOND};
 use crate::segment::{Address, Endpoint, Record, SYN, Segment};
 
 /// Twice the longest gap between two SYNs or FINs, and twice Linux's TIME-WAIT.
 const FORGET_AFTER: Nanos = 120 * SECOND;
+/// By then the data and the copies that were under way when a connection closed have come by.
+const SETTLED_AFTER: Nanos = SECOND;
 /// After an hour without any TCP, the file is more likely several captures joined than one that kept watching.
 const CAPTURE_BREAK: Nanos = 3600 * SECOND;
 /// Stamps are clamped to the year 2106, the limit of pcap, so that sums of times cannot overflow.
@@ -72,9 +77,21 @@ impl Settings {
     }
 }
 
+/// Both addresses and both ports, whichever way the segment goes.
+type Key = (u128, u128, u32);
+
+fn key(from: Endpoint, to: Endpoint) -> Key {
+    let [from, to] = [from, to].map(|end| (end.port, u128::from_ne_bytes(end.address.0)));
+    let (low, high) = if from < to { (from, to) } else { (to, from) };
+    (low.1, high.1, u32::from(low.0) << 16 | u32::from(high.0))
+}
+
 pub struct Tracker {
     settings: Settings,
-    flows: foldhash::HashMap<(Endpoint, Endpoint), Box<Flow>>,
+    flows: foldhash::HashMap<Key, Box<Flow>>,
+    /// Flows that have closed, in that order, each with the time at which it can be reduced.
+    closing: VecDeque<(Nanos, Key, u32)>,
+    closed: foldhash::HashMap<Key, Box<Closed>>,
     next_flow: u32,
     now: Nanos,
     /// The times, in order, at which the capture seems to have stopped.
@@ -84,14 +101,12 @@ pub struct Tracker {
     pub packets: Vec<PacketRow>,
 }
 
-fn key(from: Endpoint, to: Endpoint) -> (Endpoint, Endpoint) {
-    if (from.port, from.address) < (to.port, to.address) { (from, to) } else { (to, from) }
-}
-
 impl Tracker {
     pub fn new(settings: Settings) -> Self {
         Self {
             flows: foldhash::HashMap::default(),
+            closing: VecDeque::new(),
+            closed: foldhash::HashMap::default(),
             next_flow: settings.first_flow,
             now: LATEST,
             breaks: Vec::new(),
@@ -123,32 +138,54 @@ impl Tracker {
 
     fn segment(&mut self, segment: &Segment, time: Nanos) {
         self.advance_to(time);
+        self.reduce_closed();
         self.sweep();
-        let Self { settings, next_flow, tables, .. } = self;
-        let mut open = || {
-            let mut flow = Box::new(Flow::new(*next_flow, segment, time));
-            *next_flow += 1;
-            for side in 0..if settings.sockets.is_empty() { 0 } else { 2 } {
-                if let Some(socket) = settings.sockets.get(&(flow.ends[side], flow.ends[1 - side])) {
-                    flow.watch(side, socket, segment.has(SYN));
+        let key = key(segment.from, segment.to);
+        let flow = match self.flows.get_mut(&key) {
+            Some(flow) if !flow.is_superseded_by(segment) => flow,
+            _ => {
+                if self.took_straggler(key, segment) {
+                    return;
                 }
-            }
-            flow
-        };
-        let flow = match self.flows.entry(key(segment.from, segment.to)) {
-            Entry::Vacant(entry) => entry.insert(open()),
-            Entry::Occupied(entry) => {
-                let flow = entry.into_mut();
-                if flow.is_superseded_by(segment) {
-                    let mut earlier = std::mem::replace(flow, open());
-                    earlier.finish(settings.vantage, earlier.last, tables);
-                }
-                flow
+                self.open(key, segment);
+                self.flows.get_mut(&key).expect("it was just opened")
             }
         };
-        let seen = flow.segment(segment, time, tables);
-        if settings.keep_packets {
-            self.packets.push(flow.packet_row(segment, seen));
+        let was_closed = flow.is_closed();
+        let seen = flow.segment(segment, time, &mut self.tables);
+        if !was_closed && flow.is_closed() {
+            self.closing.push_back((time + SETTLED_AFTER + 2 * flow.path.rtt().min(SECOND), key, flow.id));
+        }
+        if self.settings.keep_packets {
+            self.packets.push(packet_row(flow.id, &flow.numbering(), segment, seen));
+        }
+    }
+
+    /// Whether the segment belongs to a connection that has closed. If not, that connection is over.
+    fn took_straggler(&mut self, key: Key, segment: &Segment) -> bool {
+        let Some(mut closed) = self.closed.remove(&key) else { return false };
+        let Some(seen) = closed.straggler(segment, self.now, &mut self.tables) else {
+            self.tables.flows.push(closed.row);
+            return false;
+        };
+        if self.settings.keep_packets {
+            self.packets.push(packet_row(closed.row.flow, &closed.numbering, segment, seen));
+        }
+        self.closed.insert(key, closed);
+        true
+    }
+
+    fn open(&mut self, key: Key, segment: &Segment) {
+        let mut flow = Box::new(Flow::new(self.next_flow, segment, self.now));
+        self.next_flow += 1;
+        for side in [0, 1] {
+            if let Some(socket) = self.settings.sockets.get(&(flow.ends[side], flow.ends[1 - side])) {
+                flow.watch(side, socket, segment.has(SYN));
+            }
+        }
+        if let Some(mut earlier) = self.flows.insert(key, flow) {
+            let closed = earlier.finish(self.settings.vantage, earlier.last, &mut self.tables);
+            self.tables.flows.push(closed.row);
         }
     }
 
@@ -159,25 +196,41 @@ impl Tracker {
         self.now = time;
     }
 
+    fn reduce_closed(&mut self) {
+        while let Some(&(_, key, id)) = self.closing.front().filter(|(due, ..)| *due < self.now) {
+            self.closing.pop_front();
+            if let Entry::Occupied(entry) = self.flows.entry(key)
+                && entry.get().id == id
+            {
+                let mut flow = entry.remove();
+                self.closed.insert(key, Box::new(flow.finish(self.settings.vantage, flow.last, &mut self.tables)));
+            }
+        }
+    }
+
     /// Forgets connections that are long over. It looks at each one only every few segments, so time stays linear.
     fn sweep(&mut self) {
         if self.segments_until_sweep > 0 {
             self.segments_until_sweep -= 1;
             return;
         }
-        let now = self.now;
-        let over = self.flows.extract_if(|_, flow| now - flow.last > FORGET_AFTER && flow.is_over());
-        let over = over.map(|(_, flow)| flow).collect();
-        self.finish_flows(over, now);
-        self.segments_until_sweep = (8 * self.flows.len()).max(1 << 16);
+        self.forget(self.now - FORGET_AFTER, Flow::is_over, self.now);
+        self.segments_until_sweep = (4 * (self.flows.len() + self.closed.len())).max(1 << 16);
     }
 
-    fn finish_flows(&mut self, mut flows: Vec<Box<Flow>>, watched_until: Nanos) {
-        flows.sort_by_cached_key(|flow| flow.id);
-        for mut flow in flows {
+    /// Writes down the connections that were last heard before `before`, in the order of their numbers.
+    fn forget(&mut self, before: Nanos, is_done: fn(&Flow) -> bool, watched_until: Nanos) {
+        let mut closed: Vec<_> = self.closed.extract_if(|_, closed| closed.last < before).map(|(_, c)| c).collect();
+        closed.sort_by_cached_key(|closed| closed.row.flow);
+        closed.into_iter().for_each(|closed| self.tables.flows.push(closed.row));
+
+        let mut flows: Vec<_> = self.flows.extract_if(|_, flow| flow.last < before && is_done(flow)).collect();
+        flows.sort_by_cached_key(|(_, flow)| flow.id);
+        for (_, mut flow) in flows {
             let next_break = self.breaks.get(self.breaks.partition_point(|&time| time < flow.last));
             let watched_until = next_break.map_or(watched_until, |&time| time.min(watched_until));
-            flow.finish(self.settings.vantage, watched_until.max(flow.last), &mut self.tables);
+            let closed = flow.finish(self.settings.vantage, watched_until.max(flow.last), &mut self.tables);
+            self.tables.flows.push(closed.row);
         }
     }
 
@@ -185,8 +238,7 @@ impl Tracker {
     pub fn finish(mut self, last_stamp: Option<Nanos>) -> Tables {
         let end = last_stamp.map_or(self.now, |stamp| self.on_reference_clock(stamp));
         self.advance_to(end);
-        let flows = self.flows.drain().map(|(_, flow)| flow).collect();
-        self.finish_flows(flows, self.settings.until.map_or(end, |until| end.min(until)));
+        self.forget(Nanos::MAX, |_| true, self.settings.until.map_or(end, |until| end.min(until)));
         self.tables
     }
 }

@@ -5,7 +5,7 @@ use std::thread::{self, JoinHandle};
 
 use arrow_array::RecordBatch;
 
-use super::tables::PacketRow;
+use super::tables::{Batches, PacketRow};
 use super::{Settings, Tracker};
 use crate::capture::{Input, open_vantage};
 use crate::segment::{ReadSummary, Record};
@@ -20,11 +20,11 @@ const PACKETS_PER_BATCH: usize = 1 << 19;
 pub struct Step {
     /// The share of the input that has been read.
     pub done: f64,
-    pub packets: Option<Vec<RecordBatch>>,
+    pub tables: Batches,
 }
 
 pub struct Outcome {
-    pub tables: Vec<(&'static str, Vec<RecordBatch>)>,
+    pub tables: Batches,
     pub summaries: Vec<ReadSummary>,
 }
 
@@ -42,13 +42,16 @@ fn track(inputs: Vec<Input>, settings: Settings, steps: &SyncSender<Step>) -> Ou
     for (count, (records, done)) in handovers.into_iter().enumerate() {
         records.iter().for_each(|record| tracker.record(record));
         let _ = emptied.send(records); // the decoder may have finished
-        let packets = (tracker.packets.len() >= PACKETS_PER_BATCH).then(|| sorted(&mut tracker.packets));
-        let is_due = packets.is_some() || (count + 1) % HANDOVERS_PER_REPORT == 0;
-        if is_due && steps.send(Step { done, packets }).is_err() {
+        let mut tables = tracker.tables.drain();
+        if tracker.packets.len() >= PACKETS_PER_BATCH {
+            tables.push(("packets", sorted(&mut tracker.packets)));
+        }
+        let is_due = !tables.is_empty() || (count + 1) % HANDOVERS_PER_REPORT == 0;
+        if is_due && steps.send(Step { done, tables }).is_err() {
             break;
         }
     }
-    let _ = steps.send(Step { done: 1.0, packets: Some(sorted(&mut tracker.packets)) }); // the caller may have left
+    let _ = steps.send(Step { done: 1.0, tables: vec![("packets", sorted(&mut tracker.packets))] }); // the caller may have left
     let summaries = decoder.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
     let last_stamp = summaries.iter().filter_map(|summary| summary.span_ns).map(|(_, last)| last).max();
     Outcome { tables: tracker.finish(last_stamp).finish(), summaries }

@@ -56,6 +56,21 @@ pub struct Acknowledged {
     pub sample: Option<(Nanos, i64)>,
 }
 
+/// Turns a direction's numbers on the wire into relative ones, and its windows into bytes.
+#[derive(Clone, Copy, Debug)]
+pub struct Numbering {
+    base: Option<Seq>,
+    pub high: i64,
+    /// Of the windows that limit this direction.
+    pub shift: Option<u8>,
+}
+
+impl Numbering {
+    pub fn peek(&self, seq: Seq) -> Option<i64> {
+        self.base.map(|base| self.high + seq.since(base + self.high))
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct Stream {
     /// The wire's number for relative 0, which is the SYN's.
@@ -90,8 +105,12 @@ impl Stream {
         (self.base, self.syn_seen, self.high, self.acked) = (Some(isn), true, 1, 0);
     }
 
+    pub fn numbering(&self, shift: Option<u8>) -> Numbering {
+        Numbering { base: self.base, high: self.high, shift }
+    }
+
     pub fn peek(&self, seq: Seq) -> Option<i64> {
-        self.base.map(|base| self.high + seq.since(base + self.high))
+        self.numbering(None).peek(seq)
     }
 
     /// Without a SYN, the first number that is seen becomes 1.

@@ -1,9 +1,10 @@
 //! The rows that describe a flow: one for each packet, and a few when it ends.
 
+use super::closed::Closed;
 use super::flow::{Flow, Seen};
 use super::ledger::{Cause, Totals};
 use super::resends::Need;
-use super::stream::Kind;
+use super::stream::{Kind, Numbering};
 use super::tables::{FlowRow, PacketRow, Tables, TransferRow};
 use super::time::{Nanos, millis, seconds};
 use crate::segment::{ACK, RST, SYN, Segment};
@@ -11,33 +12,37 @@ use crate::segment::{ACK, RST, SYN, Segment};
 /// Less than this leaves in one flight, and shows nothing of windows or queues.
 const INITIAL_WINDOW_SEGMENTS: i64 = 10;
 
+pub fn packet_row(flow: u32, numbering: &[Numbering; 2], segment: &Segment, seen: Seen) -> PacketRow {
+    let (own, peer) = (&numbering[seen.dir], &numbering[1 - seen.dir]);
+    let edges = segment.options.sacks().iter().flat_map(|&(start, end)| [start, end]);
+    let acks = segment.has(ACK) && !(seen.kind == Kind::Stale && segment.has(RST));
+    PacketRow {
+        flow,
+        source: segment.place.source,
+        frame: segment.place.frame,
+        stamp_ns: segment.place.stamp_ns,
+        dir: seen.dir as u8,
+        seq: own.peek(segment.seq).unwrap_or(0),
+        payload_bytes: segment.payload_bytes,
+        ack: peer.peek(segment.ack).filter(|_| acks),
+        window_field: segment.window,
+        window_shift: if segment.has(SYN) { Some(0) } else { peer.shift },
+        flags: segment.flags,
+        ttl: segment.ttl,
+        kind: seen.kind as u8,
+        sack_edges: edges.filter_map(|edge| peer.peek(edge)).collect(),
+        rtt_us: seen.rtt.map(|rtt| (rtt / 1000) as u32),
+        in_flight_bytes: seen.in_flight as u32,
+    }
+}
+
 impl Flow {
-    pub fn packet_row(&self, segment: &Segment, seen: Seen) -> PacketRow {
-        let (own, peer) = (&self.senders[seen.dir], &self.senders[1 - seen.dir]);
-        let edges = segment.options.sacks().iter().flat_map(|&(start, end)| [start, end]);
-        let acks = segment.has(ACK) && !(seen.kind == Kind::Stale && segment.has(RST));
-        PacketRow {
-            flow: self.id,
-            source: segment.place.source,
-            frame: segment.place.frame,
-            stamp_ns: segment.place.stamp_ns,
-            dir: seen.dir as u8,
-            seq: own.stream.peek(segment.seq).unwrap_or(0),
-            payload_bytes: segment.payload_bytes,
-            ack: peer.stream.peek(segment.ack).filter(|_| acks),
-            window_field: segment.window,
-            window_shift: if segment.has(SYN) { Some(0) } else { peer.window.shift },
-            flags: segment.flags,
-            ttl: segment.ttl,
-            kind: seen.kind as u8,
-            sack_edges: edges.filter_map(|edge| peer.stream.peek(edge)).collect(),
-            rtt_us: seen.rtt.map(|rtt| (rtt / 1000) as u32),
-            in_flight_bytes: (own.stream.outstanding() - own.stream.sacked.bytes()).max(0) as u32,
-        }
+    pub fn numbering(&self) -> [Numbering; 2] {
+        self.senders.each_ref().map(|sender| sender.stream.numbering(sender.window.shift))
     }
 
-    /// `watched_until` is how long the capture is known to have gone on.
-    pub fn finish(&mut self, vantage: u32, watched_until: Nanos, tables: &mut Tables) {
+    /// `watched_until` is how long the capture is known to have gone on. The flow's own row is left to the caller.
+    pub fn finish(&mut self, vantage: u32, watched_until: Nanos, tables: &mut Tables) -> Closed {
         self.end_waits(watched_until, "open", tables);
         self.dialogue.close(None, watched_until, None, self.id, tables);
         self.handshake.finish(self.id, watched_until, tables);
@@ -53,10 +58,11 @@ impl Flow {
         for row in [0, 1].into_iter().filter_map(|dir| self.transfer_row(dir, &time)) {
             tables.transfers.push(row);
         }
-        tables.flows.push(self.flow_row(vantage, watched_until, &time));
+        let row = self.flow_row(vantage, watched_until, &time);
         if let Some(reset) = self.reset.take() {
             tables.resets.push(*reset);
         }
+        Closed { row, client: self.ends[0], numbering: self.numbering(), last: self.last }
     }
 
     fn flow_row(&self, vantage: u32, watched_until: Nanos, time: &Totals) -> FlowRow {
@@ -66,9 +72,9 @@ impl Flow {
             vantage,
             source: self.first.source,
             frame: self.first.frame,
-            client_address: self.ends[0].address.to_string(),
+            client_address: self.ends[0].address,
             client_port: self.ends[0].port,
-            server_address: self.ends[1].address.to_string(),
+            server_address: self.ends[1].address,
             server_port: self.ends[1].port,
             roles_seen: self.handshake.seen(),
             syn_seen: client.stream.isn().is_some(),

@@ -4,6 +4,7 @@
 use arrow_array::RecordBatch;
 
 use crate::row;
+use crate::segment::Address;
 use crate::table::Table;
 
 row! {
@@ -13,9 +14,9 @@ row! {
         vantage: u32,
         source: u32,
         frame: u32,
-        client_address: String,
+        client_address: Address,
         client_port: u16,
-        server_address: String,
+        server_address: Address,
         server_port: u16,
         roles_seen: bool,
         syn_seen: bool,
@@ -349,9 +350,12 @@ row! {
         record: u64,
         kind: &'static str,
         mtu: Option<u32>,
-        reporter: String,
+        reporter: Address,
     }
 }
+
+/// Rows, by the name of their table.
+pub type Batches = Vec<(&'static str, Vec<RecordBatch>)>;
 
 macro_rules! tables {
     ($($name:ident: $row:ty,)*) => {
@@ -363,7 +367,12 @@ macro_rules! tables {
         }
 
         impl Tables {
-            pub fn finish(self) -> Vec<(&'static str, Vec<RecordBatch>)> {
+            /// Takes what the large tables have collected.
+            pub fn drain(&mut self) -> Batches {
+                [$((stringify!($name), self.$name.drain()),)*].into_iter().filter_map(|(name, rows)| Some((name, rows?))).collect()
+            }
+
+            pub fn finish(self) -> Batches {
                 vec![$((stringify!($name), self.$name.finish()),)*]
             }
         }

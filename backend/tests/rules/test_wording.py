@@ -1,0 +1,116 @@
+"""What the user reads. After a change of wording, run this file with Python and review the difference."""
+
+import gzip
+import re
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from tcpwhy.ingest.pipeline import analyze
+from tcpwhy.ingest.request import InputFile
+from tcpwhy.report.build import report
+from tcpwhy.rules.registry import RULES
+
+RECORDINGS = Path(__file__).parents[3] / "fixtures" / "recordings"
+SNAPSHOTS = Path(__file__).with_name("wording")
+EXAMPLES = {
+    "rcvbuf-runaway": "rcvbuf-hits-ceiling",
+    "idle-cwnd-reset": "idle-server-ss-skewed",
+    "sack-hole-stuck": "sack-stuck-until-timeout",
+    "syn-stale-ack": "syn-fin-wait2-one-second",
+    "zero-window-stall": "zero-window-at-sender",
+    "rwnd-limited": "idle-ok-rwnd-limited",
+    "sndbuf-limited": "sndbuf-small-upload",
+    "packet-loss": "sack-ok-random-loss",
+    "reordering": "reorder-at-sender",
+    "retransmit-blackhole": "sack-ok-blackhole",
+    "pmtu-blackhole": "pmtu-blackhole",
+    "nagle-delayed-ack": "nagle-write-write-read",
+    "bufferbloat": "bufferbloat-cubic-ipv6",
+    "syn-unanswered": "syn-backlog-overflow",
+    "connection-refused": "refused-closed-port",
+    "connection-reset": "reset-by-middlebox",
+    "idle-flow-dropped": "forgotten-flow-silence-ipv6",
+    "slow-response": "slow-response-late",
+    "close-wait-leak": "close-wait-leak",
+}
+FIELD = re.compile(r"(?<=\s)(\w+):\S+")
+
+
+def inputs(rule, pattern="[cs]*"):
+    return sorted((RECORDINGS / EXAMPLES[rule]).glob(pattern))
+
+
+def report_of(paths, **texts):
+    with tempfile.TemporaryDirectory() as folder:
+        for name, text in texts.items():
+            Path(folder, name).write_text(text)
+        files = [InputFile(path, path.name) for path in [*paths, *sorted(Path(folder).iterdir())]]
+        with analyze(files) as analysis:
+            return report(analysis.db, top=10_000)
+
+
+def text_of(path):
+    return (gzip.decompress if path.suffix == ".gz" else bytes)(path.read_bytes()).decode()
+
+
+def wording(rule):
+    result = report_of(inputs(rule))
+    finding = next(finding for finding in result.findings if finding.rule == rule)
+    assert set(finding.facts) - {"vantage"} == set(RULES[rule].facts.split())
+    return "\n\n".join([result.verdict, finding.summary, finding.remedy, finding.next_step]) + "\n"
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_the_wording_is_as_reviewed(rule):
+    assert wording(rule) == (SNAPSHOTS / f"{rule}.txt").read_text()
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        *("rcvbuf-runaway", "idle-cwnd-reset", "sack-hole-stuck", "zero-window-stall", "rwnd-limited"),
+        *("sndbuf-limited", "packet-loss", "reordering", "retransmit-blackhole", "pmtu-blackhole", "bufferbloat"),
+    ],
+)
+def test_ss_may_lack_any_field(rule):
+    """Each copy of the log lacks one field, and has addresses of its own."""
+    text = "".join(map(text_of, inputs(rule, "*-ss.txt*")))
+    fields = sorted(set(FIELD.findall(text)) - {"Address"})
+    copies = {
+        f"{field}.txt": re.sub(r"192\.0\.2\.|2001:db8:c:", lambda net, n=n: f"{net[0][:-2]}{n}{net[0][-1]}", text)
+        for n, field in enumerate(fields, 10)
+    }
+    copies = {name: re.sub(rf"\s{name[:-4]}:\S+", "", copy) for name, copy in copies.items()}
+    found = [finding for finding in report_of([], **copies).findings if finding.rule == rule]
+    assert len(found) > len(fields) / 2
+    assert not [f.summary for f in found if re.search(r"None|nan|inf\b", f"{f.summary} {f.remedy} {f.next_step}")]
+
+
+def test_a_setting_that_is_in_force_is_not_advised():
+    settings = "net.ipv4.tcp_slow_start_after_idle = 0\n"
+    [finding] = report_of(inputs("idle-cwnd-reset"), sysctl=settings).findings
+    assert "sysctl -w" not in finding.remedy
+    assert "already have `net.ipv4.tcp_slow_start_after_idle` at 0" in finding.remedy
+
+
+def test_the_settings_of_another_host_are_not_taken_for_the_senders():
+    other = "ESTAB 0 0 203.0.113.9:22 203.0.113.10:50000\nnet.ipv4.tcp_slow_start_after_idle = 0\n"
+    [finding] = report_of(inputs("idle-cwnd-reset"), other=other).findings
+    assert "sysctl -w net.ipv4.tcp_slow_start_after_idle=0" in finding.remedy
+
+
+@pytest.mark.parametrize(("before", "after", "confidence"), [(7, 19, "likely"), (7, 7, "possible")])
+def test_a_counter_that_rose_supports_a_guess(before, after, confidence):
+    capture = (RECORDINGS / "sack-stuck-at-receiver-ipv6").glob("*.pcap*")
+    counters = "".join(f"#kernel\nTcpExtTCPWqueueTooBig {value} 0.0\n" for value in (before, after))
+    [finding] = report_of(capture, nstat=counters).findings
+    assert (finding.rule, finding.confidence) == ("sack-hole-stuck", confidence)
+    assert finding.remedy.startswith("Give") == (after > before)
+
+
+if __name__ == "__main__":
+    SNAPSHOTS.mkdir(exist_ok=True)
+    for name in RULES:
+        (SNAPSHOTS / f"{name}.txt").write_text(wording(name))
