@@ -61,9 +61,9 @@ fn skip_escape(chars: &mut Peekable<Chars>) {
     match chars.next() {
         Some('[') => drop(chars.find(|char| ('@'..='~').contains(char))),
         Some(']') => {
-            if chars.find(|&char| char == '\x07' || char == ESCAPE) == Some(ESCAPE) {
-                chars.next();
-            }
+            // A title ends with a bell, or with an escape and a backslash.
+            let end = chars.find(|&char| char == '\x07' || char == ESCAPE);
+            chars.next_if(|_| end == Some(ESCAPE));
         }
         Some('(' | ')') => drop(chars.next()),
         _ => {}

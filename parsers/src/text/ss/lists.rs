@@ -39,7 +39,7 @@ pub fn timer<'a>(sample: &mut Sample<'a>, value: &'a str) -> Option<()> {
     let (name, left_ms, timeouts) = (items.next()?, timer_ms(items.next()?)?, count(items.next()?)?);
     sample.set_text(Text::Timer, name);
     sample.set_count(Count::TimerMs, left_ms);
-    sample.set_count(Count::TimerCount, timeouts);
+    sample.set_count(Count::TimerTries, timeouts);
     Some(())
 }
 

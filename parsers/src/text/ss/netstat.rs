@@ -54,6 +54,6 @@ fn read_timer(name: &str, values: &str, sample: &mut Sample) -> Option<()> {
     };
     sample.set_text(Text::Timer, name);
     sample.set_count(Count::TimerMs, (left_s * 1e3).round() as i64);
-    sample.set_count(Count::TimerCount, tries);
+    sample.set_count(Count::TimerTries, tries);
     Some(())
 }

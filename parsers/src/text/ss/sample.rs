@@ -13,7 +13,7 @@ macro_rules! columns {
 }
 
 columns!(Count {
-    RecvQ "recv_q", SendQ "send_q", Pid "pid", Uid "uid", Inode "inode", TimerMs "timer_ms", TimerCount "timer_count",
+    RecvQ "recv_q", SendQ "send_q", Pid "pid", Uid "uid", Inode "inode", TimerMs "timer_ms", TimerTries "timer_count",
     SkmemR "skmem_r", SkmemRb "skmem_rb", SkmemT "skmem_t", SkmemTb "skmem_tb", SkmemF "skmem_f", SkmemW "skmem_w",
     SkmemO "skmem_o", SkmemBl "skmem_bl", SkmemD "skmem_d", SndWscale "snd_wscale", RcvWscale "rcv_wscale",
     Backoff "backoff", Mss "mss", Pmtu "pmtu", Rcvmss "rcvmss", Advmss "advmss", Cwnd "cwnd", Ssthresh "ssthresh",
