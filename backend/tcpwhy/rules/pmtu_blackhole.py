@@ -64,7 +64,7 @@ SELECT conn, side AS dir, 'network' AS owner, 'critical' AS severity,
     {{lost_segment_bytes: mss, resends: backoff}} AS facts, {lines(("line", "no full segment was ever acknowledged"))}
 FROM private.timeline
 WHERE {BACKED_OFF} AND {RESENDS_LEAVE} AND mss > {FITS_ANYWHERE_BYTES} AND send_q >= mss AND segs_out > 0
-    AND coalesce(bytes_acked, 0) < mss AND coalesce(sacked, 0) <= 1 {worst("backoff")}
+    AND coalesce(bytes_acked, 0) < mss AND coalesce(sacked, 0) <= 1 {worst("line")}
 """
 
 TOO_BIG = f"""

@@ -67,7 +67,7 @@ SELECT conn, side AS dir, 'network' AS owner, 'critical' AS severity, 'likely' A
     {BACKED_OFF_S} AS cost_s, time_s - cost_s AS start_s, time_s AS end_s,
     {{resends: backoff, stalled_bytes: send_q - coalesce(notsent, 0), stalled_s: cost_s}} AS facts,
     {lines(("line", "resends leave, and nothing answers"))}
-FROM private.timeline WHERE {BACKED_OFF} AND {RESENDS_LEAVE} AND lastack_ms > lastsnd_ms + rto_ms / 4 {worst("backoff")}
+FROM private.timeline WHERE {BACKED_OFF} AND {RESENDS_LEAVE} AND lastack_ms > lastsnd_ms + rto_ms / 4 {worst("line")}
 """
 
 
