@@ -68,6 +68,7 @@ class TextLog:
 
 def no_samples() -> ArrowTable: ...
 def text_lines(path: Path, first: int, count: int, max_line_bytes: int) -> list[str]: ...
+
 class Tracking:
     def __init__(
         self,

@@ -101,7 +101,9 @@ impl Segment {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum IcmpKind {
     /// Fragmentation needed, or packet too big.
-    TooBig { mtu: u32 },
+    TooBig {
+        mtu: u32,
+    },
     Prohibited,
     Unreachable,
     TimeExceeded,

@@ -160,7 +160,7 @@ def test_damaged_text_is_read_or_reported():
             at = chance.randrange(len(text))
             text = text[:at] + chance.choice(damage) + text[at + chance.randrange(4) :]
         damaged.append(text + "\x1b[?1049l\n")
-    reading = read("\n".join(damaged))
+    reading = read("\n".join(damaged), judged=True)
     assert reading.samples
     assert reading.packets
     assert any("was not read in full" in warning for warning in reading.report.warnings)

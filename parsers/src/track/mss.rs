@@ -48,7 +48,7 @@ impl Mss {
     /// Whether a frame ends on a full segment. Options such as SACK blocks take up to 40 bytes from each, and a path
     /// can have a lower MTU than the SYNs knew of, in which case the size repeats.
     pub fn is_full(&self, payload: i64, previous_payload: i64) -> bool {
-        let tail = payload % self.bytes();
+        let tail = if payload < self.bytes() { payload } else { i64::from(payload as u32 % self.bytes() as u32) };
         tail == 0
             || tail > self.bytes() - 40
             || (payload == previous_payload && (LEAST_LIKELY..=USUAL).contains(&payload))

@@ -33,6 +33,8 @@ struct Resend {
 #[derive(Debug, Default)]
 pub struct Resends {
     by_start: BTreeMap<i64, Resend>,
+    /// Most ACKs are beyond every resend, and need no search.
+    highest_end: i64,
     counts: [u32; 4],
     pub first: Moment,
     pub last: Nanos,
@@ -56,12 +58,13 @@ impl Resends {
             self.first = at;
         }
         self.last = at.time;
+        self.highest_end = self.highest_end.max(end);
         self.counts[need as usize] += segments;
         self.by_start.insert(start, Resend { end, segments, departure, need });
     }
 
     pub fn covers(&self, seq: i64) -> bool {
-        self.by_start.range(..=seq).next_back().is_some_and(|(_, resend)| resend.end > seq)
+        seq < self.highest_end && self.by_start.range(..=seq).next_back().is_some_and(|(_, resend)| resend.end > seq)
     }
 
     /// A D-SACK: the receiver got this range twice (RFC 2883).

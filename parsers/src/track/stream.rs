@@ -268,7 +268,7 @@ impl Stream {
         let from = self.acked;
         let (resent, had_hole) = (self.was_resent(from), !self.sacked.is_empty());
         let mut first_copy_arrived = !resent;
-        if let Some(resends) = &mut self.resends {
+        if let Some(resends) = self.resends.as_mut().filter(|_| resent) {
             first_copy_arrived |= resends.filled(from, tsecr, at.time, leg);
             resends.forget(from, at.time);
         }
