@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -12,7 +13,7 @@ from tcpwhy.errors import UserError
 from tcpwhy.ingest import quality, sources
 from tcpwhy.ingest.clocks import align_samples
 from tcpwhy.ingest.connections import build_connections
-from tcpwhy.ingest.gather import Source, gather
+from tcpwhy.ingest.gather import Gathered, Source, gather
 from tcpwhy.ingest.pairing import pair_vantages
 from tcpwhy.ingest.request import InputFile, Options, Pins, Progress
 from tcpwhy.ingest.samples import load_texts
@@ -58,26 +59,26 @@ def analyze(
     """Packets, intervals and the public views exist only with `keep_packets` or `into`; the rules need none of them."""
     folder = tempfile.TemporaryDirectory(prefix="tcpwhy-", dir=scratch)
     work = Path(folder.name)
-    analysis = Analysis(create_analysis(into, work / "spill"), pins, folder)
-    keep_packets = keep_packets or into is not None
-    try:
-        analysis.pins = _fill(analysis.db, files, options, pins, keep_packets, work, progress or (lambda *_: None))
-    except BaseException:
-        analysis.close()
-        raise
-    return analysis
+    progress = progress or (lambda *_: None)
+    with ExitStack() as on_failure:
+        on_failure.callback(folder.cleanup)
+        gathered = gather(files, pins, work, progress)
+        input_bytes = sum(source.path.stat().st_size for source in gathered.sources)
+        db = on_failure.enter_context(create_analysis(into, work / "spill", input_bytes))
+        pins = _fill(db, gathered, options, keep_packets or into is not None, work, progress)
+        on_failure.pop_all()
+    return Analysis(db, pins, folder)
 
 
 def _fill(
     db: DuckDBPyConnection,
-    files: Sequence[InputFile],
+    gathered: Gathered,
     options: Options,
-    pins: Pins,
     keep_packets: bool,
     scratch: Path,
     progress: Progress,
 ) -> Pins:
-    gathered = gather(files, pins, scratch, progress)
+    pins = gathered.pins
     by_id = {source.id: source for source in gathered.sources}
     if unknown := options.clock_offsets_s.keys() - by_id.keys():
         known = ", ".join(f"{source.id} ({source.name})" for source in gathered.sources)
@@ -118,7 +119,7 @@ def _fill(
     sources.insert(db, "remarks", remarks)
     if keep_packets:
         publish_views(db)
-    return replace(gathered.pins, reference_source=reference)
+    return replace(pins, reference_source=reference)
 
 
 def _why_nothing(warnings: list[str], options: Options, *, was_read: bool, names: dict[int, Source]) -> str:

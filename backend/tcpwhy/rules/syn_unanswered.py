@@ -10,7 +10,7 @@ Each unanswered SYN costs a second or more before the connection even exists.
 ## Look-alikes
 
 A SYN answered by RST is `connection-refused`, and one answered by a bare ACK is `syn-stale-ack`. A single SYN that is
-never repeated may be a scan, and is only `info`.
+never repeated may be a scan, and is only `info` unless many go to one port.
 
 ## Fix
 
@@ -28,6 +28,8 @@ from tcpwhy.rules.sql import frames, graded, icmp_errors, lines, worst
 
 # The first SYN timeout of RFC 6298. A capture that ends sooner proves nothing.
 FIRST_TIMEOUT_S = 1
+# A scan tries each port once or twice. More are clients that give up early, or a flood.
+MANY = 5
 # A capture this near the server, as a share of the round trip, is on its host.
 AT_THE_SERVER = 0.9
 
@@ -35,7 +37,11 @@ AT_THE_SERVER = 0.9
 WIRE = f"""
 SELECT conn, dir, flow, h.start_s, coalesce(answered_s, last_syn_s) AS end_s, last_syn_s - h.start_s AS cost_s,
     if(reached AND NOT answer_lost, 'server', 'network') AS owner,
-    CASE WHEN syns = 1 THEN 'info' WHEN NOT connected THEN 'critical' ELSE {graded("cost_s")} END AS severity,
+    CASE
+        WHEN syns = 1 THEN if(count(*) OVER (PARTITION BY server_address, server_port) >= {MANY}, 'warning', 'info')
+        WHEN connected THEN {graded("cost_s")}
+        ELSE 'critical'
+    END AS severity,
     if(syns = 1, 'possible', 'certain') AS confidence,
     {{syns: syns, connected: connected, reached_server: reached, answer_lost: answer_lost}} AS facts,
     {frames(("record", "SYN"), ("nullif(last_syn_record, record)", "SYN again"))}
@@ -44,7 +50,8 @@ FROM (
         coalesce(answered_s < last_syn_s, false) AS answer_lost
     FROM private.handshakes WHERE refused_s IS NULL
 ) h JOIN (
-    SELECT flow, avg(position) OVER (PARTITION BY vantage, server_address) >= {AT_THE_SERVER} AS reached
+    SELECT flow, server_address, server_port,
+        avg(position) OVER (PARTITION BY vantage, server_address) >= {AT_THE_SERVER} AS reached
     FROM private.flows
 ) USING (flow)
 WHERE syns > 1 OR (syn_acks = 0 AND established_s IS NULL AND watched_until_s - h.start_s > {FIRST_TIMEOUT_S})

@@ -28,19 +28,21 @@ CAUSES = (
 CAUSE_COLUMNS = {cause: f"{cause.replace('-', '_')}_s" for cause in CAUSES}
 DIRECTIONS = ("client-to-server", "server-to-client")
 
-# With DuckDB's default of 256 kB, the smallest analysis would take megabytes.
-_BLOCK_BYTES = 16384
+# With DuckDB's default blocks the smallest analysis would take megabytes, but only they can hold bit-packed numbers.
+_SMALL_BLOCK_BYTES, _BLOCK_BYTES = 2**14, 2**18
+_SMALL_INPUT_BYTES = 10_000_000
 # Tables beyond this go to the disk.
 _MEMORY = "1GB"
 # An analysis needs no extension that is not built in, and must never fetch one.
 _OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False, "python_enable_replacements": False}
 
 
-def create_analysis(path: Path | None, spill: Path) -> "DuckDBPyConnection":
+def create_analysis(path: Path | None, spill: Path, input_bytes: int) -> "DuckDBPyConnection":
     """In memory when there is no path. What does not fit in memory goes to the folder `spill`."""
     import duckdb  # it takes most of a short command's time, and those that only manage the store do without it
 
-    config = {**_OFFLINE, "temp_directory": str(spill), "memory_limit": _MEMORY, "default_block_size": _BLOCK_BYTES}
+    block_bytes = _SMALL_BLOCK_BYTES if input_bytes < _SMALL_INPUT_BYTES else _BLOCK_BYTES
+    config = {**_OFFLINE, "temp_directory": str(spill), "memory_limit": _MEMORY, "default_block_size": block_bytes}
     db = duckdb.connect(path or ":memory:", config=config)
     db.execute("SET enable_progress_bar = false;" + _script("tables.sql"))
     return db

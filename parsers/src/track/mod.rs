@@ -36,8 +36,8 @@ use crate::segment::{Address, Endpoint, Record, SYN, Segment};
 
 /// Twice the longest gap between two SYNs or FINs, and twice Linux's TIME-WAIT.
 const FORGET_AFTER: Nanos = 120 * SECOND;
-/// By then the data and the copies that were under way when a connection closed have come by.
-const SETTLED_AFTER: Nanos = SECOND;
+/// After this and two round trips, the data and copies that were under way when a connection closed have come by.
+const SETTLED_AFTER: Nanos = SECOND / 5;
 /// After an hour without any TCP, the file is more likely several captures joined than one that kept watching.
 const CAPTURE_BREAK: Nanos = 3600 * SECOND;
 /// Stamps are clamped to the year 2106, the limit of pcap, so that sums of times cannot overflow.
