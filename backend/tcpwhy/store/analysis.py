@@ -44,7 +44,8 @@ def create_analysis(path: Path | None, spill: Path, input_bytes: int) -> "DuckDB
     block_bytes = _SMALL_BLOCK_BYTES if input_bytes < _SMALL_INPUT_BYTES else _BLOCK_BYTES
     config = {**_OFFLINE, "temp_directory": str(spill), "memory_limit": _MEMORY, "default_block_size": block_bytes}
     db = duckdb.connect(path or ":memory:", config=config)
-    db.execute("SET enable_progress_bar = false;" + _script("tables.sql"))
+    # Bit-packing wins for nearly every column, so trying the other methods only takes time.
+    db.execute("SET enable_progress_bar = false; SET force_compression = 'bitpacking';" + _script("tables.sql"))
     return db
 
 

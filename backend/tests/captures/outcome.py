@@ -98,7 +98,7 @@ def read(files, decoder="auto"):
         tracking = _native.Tracking(
             vantage.inputs, vantage=1, first_flow=1, clock_offset_s=0, keep_packets=True, **everything
         )
-        (table,) = [packets for _, packets in tracking if packets is not None]
+        (table,) = [tables["packets"] for _, tables in tracking if "packets" in tables]
         summaries = dict(tracking.finish()[1])
     names = {source.id: source.name for source in gathered.sources}
     troubles = [f"{names[source]} {text}." for source, summary in summaries.items() for text in summary.warnings]

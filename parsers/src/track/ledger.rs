@@ -27,7 +27,7 @@ pub enum Cause {
     Unknown,
 }
 
-const NAMES: [&str; 14] = [
+pub const NAMES: [&str; 14] = [
     "handshake",
     "zero-window",
     "timeout",

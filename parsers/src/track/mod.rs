@@ -5,6 +5,7 @@ mod bursts;
 mod closed;
 mod dialogue;
 mod duplicates;
+mod episodes;
 mod flow;
 mod gaps;
 mod handshake;
@@ -21,6 +22,8 @@ mod stall;
 mod stream;
 mod summary;
 pub mod tables;
+#[cfg(test)]
+mod tests;
 mod time;
 mod window;
 

@@ -1,0 +1,249 @@
+//! The sparse rows that rules read. Units and names are as in `tables`.
+
+use crate::row;
+use crate::segment::Address;
+
+row! {
+    /// A connection attempt that was anything but one SYN, one SYN-ACK and an ACK.
+    pub struct HandshakeRow {
+        flow: u32,
+        dir: u8,
+        start_s: f64,
+        record: u64,
+        syns: u32,
+        last_syn_s: f64,
+        last_syn_record: u64,
+        syn_acks: u32,
+        answered_s: Option<f64>,
+        established_s: Option<f64>,
+        refused_s: Option<f64>,
+        refused_record: Option<u64>,
+        stale_acks: u32,
+        stale_s: Option<f64>,
+        stale_record: Option<u64>,
+        isn_minus_stale_ack: Option<i64>,
+        stale_resets: u32,
+        stale_reset_record: Option<u64>,
+        has_timestamps: bool,
+        /// The SYN's TSval is older than the one that the stale ACK echoes.
+        timestamp_behind: bool,
+        watched_until_s: f64,
+    }
+}
+
+row! {
+    /// One direction of a flow that moved more than an initial window, or met any trouble.
+    pub struct TransferRow {
+        flow: u32,
+        dir: u8,
+        start_s: f64,
+        end_s: f64,
+        record: u64,
+        bytes: i64,
+        segments: i64,
+        mss: i64,
+        acks_seen: bool,
+        resent: u32,
+        /// Resends whose earlier copy had arrived after all.
+        needless: u32,
+        /// Needed resends whose earlier copy never came by here, and those whose earlier copy did.
+        lost_before: u32,
+        lost_after: u32,
+        first_resend_s: Option<f64>,
+        first_resend_record: Option<u64>,
+        last_resend_s: Option<f64>,
+        timeouts: u32,
+        /// Segments that were overtaken before this point, and SACK holes that the first copy filled.
+        reordered: u32,
+        self_healed_holes: u32,
+        first_reordered_s: Option<f64>,
+        first_reordered_record: Option<u64>,
+        reordered_by_max_ms: f32,
+        window_max_bytes: Option<i64>,
+        /// The mean window at the moments when it stopped the sender.
+        full_window_bytes: Option<f64>,
+        full_window_record: Option<u64>,
+        zero_windows: u32,
+        flight_max_bytes: i64,
+        /// The flight of the latest round trip that seemed capped by the send buffer.
+        capped_flight_bytes: Option<i64>,
+        capped_rounds: u32,
+        rtt_min_ms: Option<f32>,
+        /// Round trips measured with several segments in flight, so that no delayed ACK is among them.
+        loaded_samples: u32,
+        loaded_rtt_mean_ms: Option<f32>,
+        loaded_rtt_max_ms: Option<f32>,
+        loaded_rtt_max_record: Option<u64>,
+        rtt_flight_correlation: Option<f32>,
+        /// Delayed ACKs that released data, and how many of them were for a segment that was not full.
+        ack_waits: u32,
+        small_ack_waits: u32,
+        first_ack_wait_s: Option<f64>,
+        first_ack_wait_record: Option<u64>,
+        last_ack_wait_s: Option<f64>,
+        zero_window_s: f64,
+        timeout_s: f64,
+        loss_recovery_s: f64,
+        delayed_ack_s: f64,
+        receive_window_s: f64,
+        send_buffer_s: f64,
+        slow_start_s: f64,
+        transfer_s: f64,
+    }
+}
+
+row! {
+    /// Data sent without a pause, of more than one round trip.
+    pub struct BurstRow {
+        flow: u32,
+        dir: u8,
+        start_s: f64,
+        end_s: f64,
+        record: u64,
+        start_seq: i64,
+        bytes: i64,
+        mss: i64,
+        rtt_s: f64,
+        /// Since this side last sent data. Null when that is unknown, or the peer's window caused the pause.
+        pause_s: Option<f64>,
+        /// The congestion window that earlier flights had earned since the last loss.
+        earned_bytes: i64,
+        /// The connection's very first flight, if the sender then had to wait.
+        initial_flight_bytes: Option<i64>,
+        /// Bytes sent in each of the first round trips.
+        flights: Vec<i64>,
+        round_trips: u32,
+        /// The first flight ended on a full segment, with room in the window, and went on when an ACK came.
+        first_flight_blocked: bool,
+        first_flight_s: f64,
+        second_flight_record: u64,
+        /// Silence between flights while they were doubling.
+        waited_s: f64,
+    }
+}
+
+row! {
+    /// Data was outstanding and the ACK number stood still for at least a retransmission timeout.
+    pub struct StallRow {
+        flow: u32,
+        dir: u8,
+        start_s: f64,
+        /// For a stall that never ends, the end of the capture.
+        end_s: f64,
+        record: u64,
+        /// acked, reset or open.
+        outcome: &'static str,
+        acks_seen: bool,
+        /// The data was acknowledged here, and the sender went on resending it.
+        acks_lost: bool,
+        start_seq: i64,
+        outstanding_bytes: i64,
+        mss: i64,
+        rtt_s: f64,
+        /// Nothing at all had passed on the connection for this long before the stalled data.
+        silence_before_s: f64,
+        /// The first unacknowledged segment came by here.
+        head_seen: bool,
+        head_resends: u32,
+        first_resend_bytes: Option<i64>,
+        last_resend_bytes: Option<i64>,
+        last_resend_s: Option<f64>,
+        last_resend_record: Option<u64>,
+        other_resends: u32,
+        hole_bytes: i64,
+        sacked_bytes: i64,
+        sacked_end_seq: Option<i64>,
+        first_sack_s: Option<f64>,
+        first_sack_record: Option<u64>,
+        peer_last_s: Option<f64>,
+        peer_last_record: Option<u64>,
+        peer_fin_s: Option<f64>,
+        sender_last_s: f64,
+        window_closed: bool,
+        largest_delivered_bytes: i64,
+    }
+}
+
+row! {
+    /// The receiver of `dir` advertised a window of zero.
+    pub struct ClosedWindowRow {
+        flow: u32,
+        dir: u8,
+        start_s: f64,
+        end_s: f64,
+        record: u64,
+        last_record: u64,
+        probes: u32,
+        reopened: bool,
+    }
+}
+
+row! {
+    /// The window stood at one scale unit while the ACK number advanced by more than that.
+    pub struct PinnedWindowRow {
+        flow: u32,
+        dir: u8,
+        start_s: f64,
+        end_s: f64,
+        record: u64,
+        last_record: u64,
+        window_bytes: Option<i64>,
+        acks: u32,
+        bytes: i64,
+    }
+}
+
+row! {
+    /// The client had spoken, and the server had not yet.
+    pub struct WaitRow {
+        flow: u32,
+        dir: u8,
+        start_s: f64,
+        end_s: f64,
+        record: u64,
+        end_record: Option<u64>,
+        request_bytes: i64,
+        acked_s: Option<f64>,
+        /// answered, client-closed, server-closed or open.
+        outcome: &'static str,
+    }
+}
+
+row! {
+    /// The first RST of an established connection. `dir` is who sent it.
+    pub struct ResetRow {
+        flow: u32,
+        dir: u8,
+        time_s: f64,
+        record: u64,
+        ttl: Option<u8>,
+        /// Of the other packets from that address.
+        usual_ttl: Option<u8>,
+        own_unacked_bytes: i64,
+        peer_unacked_bytes: i64,
+        /// New data that the peer still sent afterwards.
+        peer_later_bytes: i64,
+        /// The last data segment was full and not pushed, so its sender had more.
+        mid_message: bool,
+        request_bytes: Option<i64>,
+        own_fin: bool,
+        peer_fin: bool,
+        peer_data_s: Option<f64>,
+        peer_data_record: Option<u64>,
+        /// Nothing had passed for this long before the peer's unacknowledged data.
+        silence_before_s: Option<f64>,
+    }
+}
+
+row! {
+    /// `dir` is that of the quoted segment.
+    pub struct IcmpRow {
+        flow: u32,
+        dir: u8,
+        time_s: f64,
+        record: u64,
+        kind: &'static str,
+        mtu: Option<u32>,
+        reporter: Address,
+    }
+}

@@ -1,0 +1,88 @@
+//! Whatever the packets are, the tracker counts each once and its budgets add up.
+
+use arrow_array::RecordBatch;
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Float64Type, UInt32Type};
+
+use super::time::MILLISECOND;
+use super::{Settings, Tracker};
+use crate::segment::{ACK, Endpoint, FIN, Options, PSH, Place, RST, Record, SYN, Segment};
+use crate::seq::Seq;
+
+const SEGMENTS: u32 = 400;
+
+struct Chance(u64);
+
+impl Chance {
+    fn below(&mut self, bound: u32) -> u32 {
+        self.0 = self.0.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        (self.0 >> 33) as u32 % bound
+    }
+
+    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.below(choices.len() as u32) as usize]
+    }
+
+    /// Mostly near `next`, so that the traffic is almost TCP, and now and then anywhere.
+    fn near(&mut self, next: Seq) -> Seq {
+        let far = i64::from(self.below(u32::MAX)) * 2;
+        next + if self.below(60) == 0 { far } else { self.pick(&[0, 0, 0, 0, 0, -1, -1000, -3000, 1000, 5000]) }
+    }
+}
+
+fn traffic(seed: u64) -> Vec<Record> {
+    let mut chance = Chance(seed);
+    let ends = [40_000, 443].map(|port| Endpoint { port, ..Endpoint::default() });
+    let (mut next, mut stamp_ns) = ([Seq(u32::MAX - 20_000), Seq(7)], 0);
+    let segment = |frame| {
+        stamp_ns += chance.pick(&[-1, 0, 0, 1, 1, 1, 5, 40, 300, 5000]) * MILLISECOND;
+        let dir = chance.below(2) as usize;
+        let rare = chance.pick(&[SYN, SYN | ACK, FIN | ACK, FIN | ACK, RST, 0xff]);
+        let flags = if frame == 1 || chance.below(30) == 0 { rare } else { chance.pick(&[ACK, ACK | PSH]) };
+        let (seq, payload_bytes) = (chance.near(next[dir]), chance.pick(&[0, 0, 0, 1, 100, 1000, 1000, 64_000]));
+        next[dir] = seq + i64::from(payload_bytes);
+        let options = Options {
+            mss: chance.pick(&[None, Some(0), Some(1000)]),
+            window_shift: chance.pick(&[None, Some(7), Some(255)]),
+            timestamps: chance.pick(&[None, Some((frame, frame - 1))]),
+            sack_blocks: [(); 4].map(|()| (chance.near(next[1 - dir]), chance.near(next[1 - dir]))),
+            sack_count: chance.pick(&[0, 0, 1, 4]),
+            ..Options::default()
+        };
+        Record::Segment(Segment {
+            place: Place { source: 1, frame, stamp_ns },
+            from: ends[dir],
+            to: ends[1 - dir],
+            seq,
+            ack: chance.near(next[1 - dir]),
+            flags,
+            window: chance.pick(&[0, 1, 500, 500, 65535]),
+            payload_bytes,
+            options,
+            ..Segment::default()
+        })
+    };
+    (1..=SEGMENTS).map(segment).collect()
+}
+
+fn sum(batches: &[RecordBatch], column: &str) -> f64 {
+    batches.iter().flat_map(|batch| batch[column].as_primitive::<Float64Type>().values().to_vec()).sum()
+}
+
+#[test]
+fn any_traffic_is_counted_once_and_leaves_no_time_over() {
+    for seed in 0..500 {
+        let mut tracker = Tracker::new(Settings { keep_packets: true, ..Settings::default() });
+        traffic(seed).iter().for_each(|record| tracker.record(record));
+        assert_eq!(tracker.packets.len(), SEGMENTS as usize);
+        let tables: std::collections::HashMap<_, _> = tracker.finish(None).finish().into_iter().collect();
+        let (flows, intervals) = (&tables["flows"], &tables["intervals"]);
+        let counted = flows.iter().flat_map(|batch| batch["segments"].as_primitive::<UInt32Type>().values().to_vec());
+        assert_eq!(counted.sum::<u32>(), SEGMENTS, "seed {seed}");
+
+        let lived = sum(flows, "end_s") - sum(flows, "start_s");
+        let booked: f64 = super::ledger::NAMES.iter().map(|cause| sum(flows, &(cause.replace('-', "_") + "_s"))).sum();
+        assert!((booked - lived).abs() < 1e-6, "seed {seed}: {booked} s booked of {lived} s");
+        assert!((sum(intervals, "end_s") - sum(intervals, "start_s") - lived).abs() < 1e-6, "seed {seed}");
+    }
+}
