@@ -88,7 +88,7 @@ def test_frames_without_a_segment_are_counted_by_reason():
         ethernet(bytes(40), 0x1234),
         ethernet(b"\x43" + syn.data[1:]),
     ]
-    capture = STORY.pcap() + frames.pcap([Frame(syn.time_ns, data) for data in others])[24:]
+    capture = STORY.pcap() + frames.pcap([Frame(STORY.ip_packets()[-1].time_ns, data) for data in others])[24:]
     found = outcome(capture)
     assert found.essence == clean()
     assert found.sources["x.pcap"].skipped == {
