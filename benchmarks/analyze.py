@@ -55,8 +55,8 @@ def captures(folder: Path) -> Iterator[Line]:
         file, store = loads.traffic(folder, shape, PACKETS), folder / "store"
         analyze = run(TCPWHY, "analyze", file, "--json", runs=5)
         yield f"`analyze`, {shape}", str(analyze), ""
-        for peer, runs in ((["tcptrace", "-n", "-l", "-r"], 3), (["tshark", "-n", "-q", "-z", "expert", "-r"], 1)):
-            cost = run(*peer, file, runs=runs)
+        for peer in (["tcptrace", "-n", "-l", "-r"], ["tshark", "-n", "-q", "-z", "expert", "-r"]):
+            cost = run(*peer, file, runs=3 if (peer[0], shape) == ("tcptrace", "bulk") else 1)
             yield f"`{peer[0]}`, {shape}", str(cost), f"{ratio(cost, analyze)} `analyze`"
         stored = run(TCPWHY, "import", "--data-dir", store, file, reset=store)
         extra = sum(path.stat().st_size for path in store.rglob("*") if path.is_file()) - file.stat().st_size
@@ -93,7 +93,8 @@ def small(folder: Path) -> Iterator[Line]:
 def awkward(folder: Path) -> Iterator[Line]:
     for shape in loads.AWKWARD:
         counts = (AWKWARD_COUNT, 4 * AWKWARD_COUNT)
-        once, fourfold = (run(TCPWHY, "analyze", loads.awkward(folder, shape, count), "--json") for count in counts)
+        files = [loads.awkward(folder, shape, count) for count in counts]
+        once, fourfold = (run(TCPWHY, "analyze", file, "--json", runs=1) for file in files)
         yield f"`analyze`, {shape} of 100,000", str(once), f"400,000 take {ratio(fourfold, once)} that"
 
 
