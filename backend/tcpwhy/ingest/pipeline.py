@@ -17,7 +17,7 @@ from tcpwhy.ingest.gather import Gathered, Source, gather
 from tcpwhy.ingest.pairing import pair_vantages
 from tcpwhy.ingest.request import InputFile, Options, Pins, Progress
 from tcpwhy.ingest.samples import load_texts
-from tcpwhy.ingest.sockets import match_sockets
+from tcpwhy.ingest.sockets import match_sockets, scattered_logs
 from tcpwhy.ingest.tracking import track
 from tcpwhy.ingest.vantages import plan_vantages
 from tcpwhy.rules.judge import judge
@@ -109,6 +109,8 @@ def _fill(
     if texts or keep_packets:
         match_sockets(db, clocks, options)
         tracked.rows |= rows(db, _TEXT_ROWS)[0]
+    if sum(text.kind == "ss" for text in texts) > 1:
+        warnings += scattered_logs(db)
     sources.record_texts(db, texts, clocks)
     if not tracked.rows["flows"] and not tracked.rows.get("timeline"):
         raise UserError(_why_nothing(warnings, options, was_read=bool(plan.vantages or has_sockets), names=by_id))

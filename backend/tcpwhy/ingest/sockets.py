@@ -84,6 +84,22 @@ def match_sockets(db: DuckDBPyConnection, clocks: Mapping[int, Clock], options: 
     db.execute(PAIR_THE_REST)
 
 
+def scattered_logs(db: DuckDBPyConnection) -> list[str]:
+    """A warning if one socket's samples are spread over files. Each file has its own clock."""
+    [(files,)] = db.execute("""
+        SELECT max(files) FROM (
+            SELECT count(DISTINCT source) AS files FROM private.sockets
+            WHERE conn IS NOT NULL AND samples = 1 GROUP BY conn, side
+        )
+    """).fetchall()
+    if (files or 0) < 2:
+        return []
+    return [
+        f"{files:,} files hold one sample each of the same socket, and trends are followed only within a file. "
+        "Join them in time order into one (`cat`), so that growth and restarts can show."
+    ]
+
+
 def _narrow(db: DuckDBPyConnection, options: Options) -> None:
     """A listener on every address stays for any address, and a sample without a time for any time."""
     unwanted = []
