@@ -95,7 +95,10 @@ def test_evidence_links_marks_and_rows_select_each_other(workspace):
     page.locator(".evidence a", has_text="line").first.click()
     expect(detail).to_contain_text("skmem:(")
 
-    page.get_by_role("region", name="Samples in view").press("ArrowUp")
+    samples = page.get_by_role("region", name="Samples in view")
+    expect(samples.locator("tr[aria-current]")).to_be_visible()
+    settled(page)
+    samples.press("ArrowUp")
     expect(page.locator(".evidence [aria-current]")).to_have_count(0)
 
     page.get_by_role("button", name="Packets").click()
