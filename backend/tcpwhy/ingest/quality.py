@@ -3,10 +3,9 @@
 from duckdb import DuckDBPyConnection
 
 from tcpwhy.rules.phrases import counted, size
+from tcpwhy.rules.sql import AT_AN_END
 from tcpwhy.store.analysis import rows
 
-# A capture this near an end, as a share of the round trip, is at that end for every purpose.
-_AT_AN_END = 0.1
 # A host whose connections are nearly all of one role is called by that role.
 _NEARLY_ALL = 0.9
 
@@ -15,8 +14,8 @@ SELECT vantage, count(*) AS flows, sum(segments) AS segments, sum(duplicate_fram
     sum(missed_bytes) AS missed_bytes, count_if(missed_bytes > 0) AS with_misses,
     count_if(NOT two_way AND client_bytes + server_bytes > 0) AS one_way,
     count_if(NOT roles_seen) AS midstream, count_if(NOT scale_known) AS unscaled, count_if(options_cut) AS cut,
-    count(position) AS placed, count_if(position <= {_AT_AN_END}) AS at_client,
-    count_if(position >= {1 - _AT_AN_END}) AS at_server, count_if(client_address = server_address) AS looped
+    count(position) AS placed, count_if(position <= {AT_AN_END}) AS at_client,
+    count_if(position >= {1 - AT_AN_END}) AS at_server, count_if(client_address = server_address) AS looped
 FROM private.flows GROUP BY vantage ORDER BY vantage
 """
 

@@ -28,7 +28,7 @@ RFC 2883; RFC 3522; RFC 8985.
 
 from tcpwhy.rules.phrases import counted, duration, sentences, share
 from tcpwhy.rules.rule import Case, Query, Rule, Wording
-from tcpwhy.rules.sql import GRAVE_S, NOTICEABLE_S, RECEIVER, SENDER, frames, graded, lines
+from tcpwhy.rules.sql import AT_AN_END, GRAVE_S, NOTICEABLE_S, RECEIVER, SENDER, frames, graded, lines
 
 # Congestion control causes some loss by design. It is a fault once it takes this share of the sending time...
 NOTABLE_SHARE = 0.1
@@ -37,8 +37,6 @@ NOTABLE_RATE = 0.01
 # Not every needless resend is proved so. Where most were, the rest are in doubt, and where nearly all were, so were
 # the rest.
 NEARLY_ALL_NEEDLESS = 4
-# A capture this near an end, as a share of the round trip, is inside that host.
-AT_AN_END = 0.1
 
 WIRE = f"""
 SELECT conn, dir, flow, lost AS count, first_resend_s AS start_s, last_resend_s AS end_s,

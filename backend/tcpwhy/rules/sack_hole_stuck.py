@@ -34,6 +34,7 @@ RFC 2018; Linux commits f070ef2ac667 and b617158dc096.
 from tcpwhy.rules.phrases import counted, duration, sentences, size
 from tcpwhy.rules.rule import Case, Query, Rule, Wording
 from tcpwhy.rules.sql import (
+    AT_AN_END,
     BACKED_OFF,
     BACKED_OFF_S,
     GIVE_UP_S,
@@ -46,9 +47,6 @@ from tcpwhy.rules.sql import (
     lines,
     worst,
 )
-
-# Nearer to the sender than this share of the round trip, there is no path to lose a resend on.
-NEAR_THE_SENDER = 0.1
 
 
 def _resends_due(start_s: str, rtt_s: str) -> str:
@@ -65,7 +63,7 @@ WIRE = f"""
 SELECT conn, dir, flow, {SENDER} AS owner, 'critical' AS severity, s.start_s,
     least(s.end_s, s.start_s + {GIVE_UP_S}) AS end_s,
     least(s.end_s - s.start_s, {GIVE_UP_S}) AS cost_s,
-    if(head_seen OR other_resends > 0 OR abs(position - dir) < {NEAR_THE_SENDER}, 'likely', 'possible') AS confidence,
+    if(head_seen OR other_resends > 0 OR abs(position - dir) < {AT_AN_END}, 'likely', 'possible') AS confidence,
     {{
         hole_start_seq: start_seq, hole_bytes: hole_bytes, sacked_end_seq: sacked_end_seq, sacked_bytes: sacked_bytes,
         peer_fin_s: peer_fin_s, peer_closed_after_s: peer_fin_s - s.start_s, dies_at_s: s.start_s + {GIVE_UP_S},

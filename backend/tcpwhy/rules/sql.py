@@ -10,6 +10,8 @@ MIN_RTO_S = 0.2
 GIVE_UP_S = 924.6
 # Three timeouts in a row are no longer bad luck.
 SEVERAL_TIMEOUTS = 3
+# A capture this near an end, as a share of the round trip, is on that host: there is no path between them.
+AT_AN_END = 0.1
 # A limit matters when it holds the sender back for a third of its busy time, and for longer than autotuning
 # takes to catch up. A sender that paces spends the rest of each capped round trip sending.
 MUCH = 1 / 3

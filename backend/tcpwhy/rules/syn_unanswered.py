@@ -24,14 +24,12 @@ RFC 6298 section 2; listen(2).
 
 from tcpwhy.rules.phrases import counted, duration, sentences
 from tcpwhy.rules.rule import Case, Query, Rule, Wording
-from tcpwhy.rules.sql import frames, graded, icmp_errors, lines, worst
+from tcpwhy.rules.sql import AT_AN_END, frames, graded, icmp_errors, lines, worst
 
 # The first SYN timeout of RFC 6298. A capture that ends sooner proves nothing.
 FIRST_TIMEOUT_S = 1
 # A scan tries each port once or twice. More are clients that give up early, or a flood.
 MANY = 5
-# A capture this near the server, as a share of the round trip, is on its host.
-AT_THE_SERVER = 0.9
 
 # Where a SYN was never answered there is no round trip to place the capture by, but the server's other flows have one.
 WIRE = f"""
@@ -51,7 +49,7 @@ FROM (
     FROM private.handshakes WHERE refused_s IS NULL
 ) h JOIN (
     SELECT flow, server_address, server_port,
-        avg(position) OVER (PARTITION BY vantage, server_address) >= {AT_THE_SERVER} AS reached
+        avg(position) OVER (PARTITION BY vantage, server_address) >= {1 - AT_AN_END} AS reached
     FROM private.flows
 ) USING (flow)
 WHERE syns > 1 OR (syn_acks = 0 AND established_s IS NULL AND watched_until_s - h.start_s > {FIRST_TIMEOUT_S})
