@@ -85,8 +85,7 @@ def describe(case: Case) -> Wording:
         ),
         remedy=sentences(
             "Give the bottleneck a managed queue, on Linux with `tc qdisc replace dev DEV root fq_codel`, or `cake` "
-            "with "
-            "the link's rate.",
+            "with the link's rate.",
             f"If it is not yours, cap the rate of {sender} with `SO_MAX_PACING_RATE`"
             + ("." if uses_bbr else ", or use BBR there: `sysctl -w net.ipv4.tcp_congestion_control=bbr`."),
         ),

@@ -73,8 +73,7 @@ def describe(case: Case) -> Wording:
             not short_enough and case.client.change("net.ipv4.tcp_keepalive_time", str(keepalive_s)),
         ),
         next_step=f"Look up the idle limit of each middlebox on the path: it is under {duration(f['idle_s'])}. With "
-        "the "
-        f"fix, `ss -tno` on {case.client} shows a keepalive timer below it.",
+        f"the fix, `ss -tno` on {case.client} shows a keepalive timer below it.",
         blame="network",
     )
 

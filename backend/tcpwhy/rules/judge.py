@@ -80,22 +80,32 @@ WHERE cause.rule = cause_rule AND symptom.rule = symptom_rule AND cause.conn = s
         true)
 """
 
-# Of a counter that was read twice, only the rise belongs to this incident. Counters cover a whole network namespace,
-# so they make a guess likely, and nothing certain.
-_CONFIRM = """
+# Of a counter that was read twice, only the rise belongs to this incident. Files with one reading each go two by two,
+# as before and after, unless some counter fell while another rose: then they are of two hosts.
+_RISES = """
+SELECT * FROM (
+    SELECT name, arg_max(source, (value, source, line)) AS last_source, arg_max(line, (value, source, line)) AS line,
+        max(value) - if(count(*) > 1, min(value), 0) AS rise, series, count(DISTINCT source) > 1 AS spans_files
+    FROM (SELECT * REPLACE (try_cast(value AS BIGINT) AS value) FROM private.host_facts) JOIN (
+        SELECT source, count(*) > count(DISTINCT name) AS repeats,
+            (repeats, if(repeats, source, (rank() OVER (PARTITION BY repeats ORDER BY source) + 1) // 2)) AS series
+        FROM private.host_facts WHERE name LIKE 'TcpExt%' GROUP BY source
+    ) USING (source)
+    WHERE name LIKE 'TcpExt%' GROUP BY series, name
+) WHERE rise > 0 QUALIFY count(DISTINCT last_source) FILTER (spans_files) OVER (PARTITION BY series) < 2
+"""
+
+# Counters cover a whole network namespace, so they make a guess likely, and nothing certain.
+_CONFIRM = f"""
 UPDATE private.findings SET
     confidence = if(confidence = 'possible', 'likely', confidence),
     facts = json_merge_patch(facts, json_object('counters', counters)),
     evidence = evidence || cited
 FROM (
     SELECT rule, json_group_object(name, rise) AS counters,
-        list({source: source, record: line, note: concat(name, ' ', rise)}) AS cited
-    FROM (
-        SELECT name, max(source) AS source, arg_max(line, (source, line)) AS line,
-            max(try_cast(value AS BIGINT)) - if(count(*) > 1, min(try_cast(value AS BIGINT)), 0) AS rise
-        FROM private.host_facts WHERE kind = 'counter' GROUP BY name
-    ) JOIN (SELECT unnest(?) AS rule, unnest(?) AS name) USING (name)
-    WHERE rise > 0 GROUP BY rule
+        list({{source: last_source, record: line, note: concat(name, ' ', rise)}}) AS cited
+    FROM (SELECT DISTINCT ON (name) * FROM ({_RISES}) ORDER BY name, rise DESC)
+    JOIN (SELECT unnest(?) AS rule, unnest(?) AS name) USING (name) GROUP BY rule
 ) confirmed WHERE findings.rule = confirmed.rule
 """
 

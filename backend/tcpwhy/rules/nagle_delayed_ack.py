@@ -51,8 +51,8 @@ def describe(case: Case) -> Wording:
         headline=f"Nagle's algorithm on {sender} waits for the delayed ACKs of {case.receiver}",
         summary=sentences(
             f"{sender} held data back until {case.receiver} acknowledged its previous segment, and that ACK was "
-            "delayed "
-            f"by {duration(f['delay_s'])}. It happened {times(case.count)}, for {duration(case.cost_s or 0)} in all.",
+            f"delayed by {duration(f['delay_s'])}.",
+            f"It happened {times(case.count)}, for {duration(case.cost_s or 0)} in all.",
             f["rtt_ms"] and f"The round trip itself is {duration(f['rtt_ms'] / 1000)}.",
         ),
         remedy=f"Have {sender.application} set `TCP_NODELAY`, or write each message with one call (`writev`).",

@@ -95,8 +95,7 @@ def describe(case: Case) -> Wording:
             not f["recovered_with_bytes"] and sender.change("net.ipv4.tcp_mtu_probing", "1"),
         ),
         next_step=f"On {sender}, run `ping -M do -s {f['lost_segment_bytes'] + 24} {receiver}` and lower the size "
-        "until it "
-        "is answered. With the fix, `pmtu` or `mss` in `ss -tin` drops to what the path carries.",
+        "until it is answered. With the fix, `pmtu` or `mss` in `ss -tin` drops to what the path carries.",
         blame="network",
     )
 

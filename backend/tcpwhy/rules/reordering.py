@@ -73,14 +73,12 @@ def describe(case: Case) -> Wording:
             f["seen_directly"] is not None
             and f"It happened {'before' if f['seen_directly'] else 'after'} the capture point.",
             f"That made the sender resend {counted(needless, 'segment')} ({share(needless, f['segments'] or 0)}) that "
-            "had "
-            "not been lost."
+            "had not been lost."
             if needless
             else "It caused no needless resend.",
         ),
         remedy=f"Between {case.sender} and {case.receiver}, look for balancing by packet (a bond in `balance-rr`, a "
-        "link "
-        "group or a multipath route) and make it hash by flow.",
+        "link group or a multipath route) and make it hash by flow.",
         next_step=f"With the fix, `reord_seen` and `dsack_dups` in `ss -tin` on {case.sender} stop rising.",
         blame="network",
     )

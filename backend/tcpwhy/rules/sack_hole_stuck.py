@@ -101,8 +101,7 @@ def _remedy(case: Case) -> str:
     kernel = f" It runs {release}." if (release := host.settings.get("release")) else ""
     upgrade = (
         f"Give {host} a kernel with commit b617158dc096 (5.3, 4.19.62, 4.14.138, 4.4.189 or later).{kernel} Until "
-        "then, "
-        "remove the application's small `SO_SNDBUF`, or raise `net.ipv4.tcp_wmem`."
+        "then, remove the application's small `SO_SNDBUF`, or raise `net.ipv4.tcp_wmem`."
     )
     inside = (
         f"Look inside {host} for what discards the resends: output firewall rules (`nft list ruleset`), the route "
@@ -130,8 +129,8 @@ def describe(case: Case) -> Wording:
             f["backoff"] and f"Send-Q holds {size(f['send_q_bytes'] or 0)} after {counted(f['backoff'], 'timeout')}.",
             f["dropped_below_tcp"] and "TCP tries each time, and something below it discards the packet.",
             f["skmem_w"]
-            and f"The queue takes {size(f['skmem_w'])} (`w`) against a send buffer of {size(f['skmem_tb'] or 0)} "
-            "(`tb`), "
+            and f"The queue takes {size(f['skmem_w'])} (`w`) "
+            f"against a send buffer of {size(f['skmem_tb'] or 0)} (`tb`), "
             + (
                 "over twice as much: that is the limit at which kernels of mid-2019 refuse to resend."
                 if f["skmem_w"] > 2 * (f["skmem_tb"] or 0)
@@ -144,9 +143,8 @@ def describe(case: Case) -> Wording:
         ),
         remedy=_remedy(case),
         next_step="During a stall, run `ss -tinmo` and `nstat -az TcpExtTCPWqueueTooBig TcpExtTCPRetransFail` on "
-        f"{host}. "
-        "The first counter proves the kernel's limit, the second a drop below TCP. With the fix, a hole is resent "
-        "within a round trip.",
+        f"{host}. The first counter proves the kernel's limit, the second a drop below TCP. With the fix, a hole is "
+        "resent within a round trip.",
         blame="kernel",
     )
 
@@ -156,8 +154,7 @@ RULE = Rule(
     title="A hole is never retransmitted",
     text=__doc__,
     facts="hole_start_seq hole_bytes sacked_end_seq sacked_bytes send_q_bytes skmem_w skmem_tb backoff "
-    "dropped_below_tcp "
-    "resends_due_s dies_at_s peer_fin_s peer_closed_after_s",
+    "dropped_below_tcp resends_due_s dies_at_s peer_fin_s peer_closed_after_s",
     queries=(
         Query("stalls", WIRE, sign="hole_bytes > 0"),
         Query("timeline", KERNEL, sign=BACKED_OFF),

@@ -80,8 +80,7 @@ def describe(case: Case) -> Wording:
             + (", unless that message expects no answer." if case.confidence == "possible" else "."),
         ),
         remedy=f"Look at what {server.application} did at that time: a queue of work, a lock, a pause, or a slow call "
-        "of "
-        "its own. If this is long polling, nothing is wrong.",
+        "of its own. If this is long polling, nothing is wrong.",
         next_step=f"During a wait, run `ss -tnp sport = :{server.port}` on {server}. A request still in Recv-Q has not "
         "even been read; an empty Recv-Q means that it is being worked on.",
         blame="application",

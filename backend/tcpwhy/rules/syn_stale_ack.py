@@ -148,8 +148,7 @@ RULE = Rule(
     title="A SYN is answered by a stale ACK",
     text=__doc__,
     facts="variant delay_s connected syns stale_acks stale_resets earlier_connection earlier_ended_s "
-    "isn_minus_stale_ack "
-    "has_timestamps",
+    "isn_minus_stale_ack has_timestamps",
     queries=(Query("handshakes", WIRE, sign="stale_acks > 0"),),
     describe=describe,
     judged_by=("handshakes",),

@@ -97,9 +97,9 @@ def _remedy(case: Case) -> str:
     if f["backlog"] is not None:
         capped = server.settings.get("net.core.somaxconn", str(f["backlog"])) == str(f["backlog"])
         return (
-            f"Find out why {f['listener'] or 'the application'} on {server} is slow to call `accept`. For short "
-            "bursts, "
-            f"raise its `listen` backlog above {f['backlog']}{', and `net.core.somaxconn` with it' if capped else ''}."
+            f"Find out why {f['listener'] or 'the application'} on {server} is slow to call `accept`. "
+            f"For short bursts, raise its `listen` backlog above {f['backlog']}"
+            f"{', and `net.core.somaxconn` with it' if capped else ''}."
         )
     if f["answer_lost"]:
         return f"Check the way back from {server} to {case.client}: its route, and any stateful firewall on it."

@@ -91,8 +91,7 @@ def describe(case: Case) -> Wording:
         remedy=f"Find what keeps {host.application} from reading: a blocked thread, a full queue behind it, or a pause "
         "for garbage collection. A larger buffer would only postpone the stall.",
         next_step=f"During a stall, `ss -tnp` on {host} shows the process with the full Recv-Q: take a stack dump of "
-        "it. "
-        "With the fix, Recv-Q stays near zero.",
+        "it. With the fix, Recv-Q stays near zero.",
         blame="application",
     )
 

@@ -110,6 +110,25 @@ def test_a_counter_that_rose_supports_a_guess(before, after, confidence):
     assert finding.remedy.startswith("Give") == (after > before)
 
 
+@pytest.mark.parametrize(
+    ("readings", "confidence"),
+    [
+        pytest.param([(7, 100), (19, 150)], "likely", id="before and after"),
+        pytest.param([(7, 900), (19, 150)], "possible", id="one reading from each of two hosts"),
+        pytest.param([(7, 100), (7, 150), (19, 200), (19, 250)], "possible", id="two hosts on which it stood still"),
+        pytest.param([(7, 100), (7, 150), (1, 20), (3, 25)], "likely", id="two hosts, and it rose on one"),
+    ],
+)
+def test_counters_in_several_files_rise_only_within_one_host(readings, confidence):
+    capture = (RECORDINGS / "sack-stuck-at-receiver-ipv6").glob("*.pcap*")
+    files = {
+        f"nstat{number}": f"#kernel\nTcpExtTCPWqueueTooBig {refusals} 0.0\nTcpExtDelayedACKs {other} 0.0\n"
+        for number, (refusals, other) in enumerate(readings)
+    }
+    [finding] = report_of(capture, **files).findings
+    assert finding.confidence == confidence
+
+
 if __name__ == "__main__":
     SNAPSHOTS.mkdir(exist_ok=True)
     for name in RULES:
