@@ -1,86 +1,86 @@
 //! Rows as plain structs, turned into Arrow batches for DuckDB.
 
-use std::fmt::Write;
 use std::sync::Arc;
 
 use arrow_array::builder::StringBuilder;
-use arrow_array::types::Int64Type;
-use arrow_array::{ArrayRef, ListArray, RecordBatch, StringArray};
+use arrow_array::{ArrayRef, Int64Array, ListArray, RecordBatch, StringArray};
+use arrow_buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
+use arrow_schema::{DataType, Field};
 
 use crate::segment::Address;
 
 /// Rows are turned into columns this many at a time, so that they are still in the processor's cache.
-const BATCH_ROWS: usize = 4096;
+const BATCH_ROWS: usize = 2048;
 /// One of DuckDB's row groups.
-const BATCHES_PER_DRAIN: usize = 30;
+const BATCHES_PER_DRAIN: usize = 60;
 
 /// A type that can be a column. `Option` of one is a column with nulls.
-pub trait Cell {
-    type Value<'a>
-    where
-        Self: 'a;
-    fn value(&self) -> Option<Self::Value<'_>>;
-    fn column<'a>(values: impl Iterator<Item = Option<Self::Value<'a>>>) -> ArrayRef
-    where
-        Self: 'a;
+pub trait Cell: Sized {
+    /// The column of the cells that `get` finds in `rows`. It is null where there is none.
+    fn column<R>(rows: &[R], get: impl Fn(&R) -> Option<&Self>) -> ArrayRef;
 }
 
 impl<T: Cell> Cell for Option<T> {
-    type Value<'a>
-        = T::Value<'a>
-    where
-        T: 'a;
-
-    fn value(&self) -> Option<Self::Value<'_>> {
-        self.as_ref().and_then(T::value)
-    }
-
-    fn column<'a>(values: impl Iterator<Item = Option<Self::Value<'a>>>) -> ArrayRef
-    where
-        T: 'a,
-    {
-        T::column(values)
+    fn column<R>(rows: &[R], get: impl Fn(&R) -> Option<&Self>) -> ArrayRef {
+        T::column(rows, |row| get(row)?.as_ref())
     }
 }
 
-macro_rules! cells {
-    ($($cell:ty as $value:ty, |$this:ident| $get:expr, |$values:ident| $build:expr;)*) => {$(
+fn nulls<R>(rows: &[R], has_value: impl Fn(&R) -> bool) -> Option<NullBuffer> {
+    let mask = || BooleanBuffer::collect_bool(rows.len(), |index| has_value(&rows[index])).into();
+    (!rows.iter().all(&has_value)).then(mask)
+}
+
+macro_rules! plain_cells {
+    ($($cell:ty => $array:ident),*) => {$(
         impl Cell for $cell {
-            type Value<'a> = $value;
-
-            fn value(&self) -> Option<Self::Value<'_>> {
-                let $this = self;
-                $get
-            }
-
-            fn column<'a>($values: impl Iterator<Item = Option<Self::Value<'a>>>) -> ArrayRef {
-                Arc::new($build)
+            fn column<R>(rows: &[R], get: impl Fn(&R) -> Option<&Self>) -> ArrayRef {
+                let values: Vec<Self> = rows.iter().map(|row| get(row).copied().unwrap_or_default()).collect();
+                Arc::new(arrow_array::$array::new(values.into(), nulls(rows, |row| get(row).is_some())))
             }
         }
     )*};
-    ($($cell:ty => $array:ident),*) => {
-        cells! { $($cell as $cell, |cell| Some(*cell), |values| values.collect::<arrow_array::$array>();)* }
-    };
 }
 
-cells! {
+plain_cells! {
     bool => BooleanArray, u8 => UInt8Array, u16 => UInt16Array, u32 => UInt32Array, u64 => UInt64Array,
     i32 => Int32Array, i64 => Int64Array, f32 => Float32Array, f64 => Float64Array
 }
-cells! {
-    String as &'a str, |cell| Some(cell), |values| values.collect::<StringArray>();
-    Address as Address, |cell| Some(*cell), |values| {
+
+impl Cell for String {
+    fn column<R>(rows: &[R], get: impl Fn(&R) -> Option<&Self>) -> ArrayRef {
+        Arc::new(rows.iter().map(get).collect::<StringArray>())
+    }
+}
+
+impl Cell for &'static str {
+    fn column<R>(rows: &[R], get: impl Fn(&R) -> Option<&Self>) -> ArrayRef {
+        Arc::new(rows.iter().map(get).collect::<StringArray>())
+    }
+}
+
+impl Cell for Address {
+    fn column<R>(rows: &[R], get: impl Fn(&R) -> Option<&Self>) -> ArrayRef {
         let mut texts = StringBuilder::new();
-        for address in values.flatten() {
-            write!(texts, "{address}").expect("a string takes any text");
-            texts.append_value("");
+        for run in rows.chunk_by(|row, next| get(row) == get(next)) {
+            let text = get(&run[0]).map(Address::to_string);
+            run.iter().for_each(|_| texts.append_option(text.as_ref()));
         }
-        texts.finish()
-    };
-    &'static str as &'a str, |cell| Some(cell), |values| values.collect::<StringArray>();
-    Vec<i64> as &'a [i64], |cell| (!cell.is_empty()).then_some(cell), |values| {
-        ListArray::from_iter_primitive::<Int64Type, _, _>(values.map(|list| Some(list?.iter().copied().map(Some))))
-    };
+        Arc::new(texts.finish())
+    }
+}
+
+/// An empty list is null.
+impl Cell for Vec<i64> {
+    fn column<R>(rows: &[R], get: impl Fn(&R) -> Option<&Self>) -> ArrayRef {
+        let lists = || rows.iter().map(|row| get(row).map_or(&[][..], Vec::as_slice));
+        Arc::new(ListArray::new(
+            Arc::new(Field::new_list_field(DataType::Int64, true)),
+            OffsetBuffer::from_lengths(lists().map(<[i64]>::len)),
+            Arc::new(Int64Array::from(lists().flatten().copied().collect::<Vec<_>>())),
+            nulls(rows, |row| get(row).is_some_and(|list| !list.is_empty())),
+        ))
+    }
 }
 
 pub trait Row: Sized {
@@ -99,7 +99,7 @@ macro_rules! row {
             fn batch(rows: &[Self]) -> arrow_array::RecordBatch {
                 use $crate::table::Cell;
                 arrow_array::RecordBatch::try_from_iter_with_nullable([$(
-                    (stringify!($field), <$cell>::column(rows.iter().map(|row| row.$field.value())), true),
+                    (stringify!($field), <$cell>::column(rows, |row| Some(&row.$field)), true),
                 )*])
                 .expect("every column has one value for each row")
             }

@@ -68,7 +68,7 @@ def pair_vantages(db: DuckDBPyConnection, vantages: int, tracked: Tracked) -> No
         """)
         tracked.rows["paired_transfers"] = tracked.rows["transfers"]
     for name in tracked.rows.keys() - {"flows", "packets", "progress", "paired_transfers"}:
-        chosen = {"intervals": "lanes.busier", "waits": "lanes.dir = 1"}.get(name, "lanes.dir = t.dir")
+        chosen = {"spans": "lanes.busier", "waits": "lanes.dir = 1"}.get(name, "lanes.dir = t.dir")
         db.execute(f"""
             CREATE OR REPLACE TABLE private.{name} AS
             SELECT t.* REPLACE (lanes.conn AS conn) FROM private.{name} t JOIN lanes ON lanes.flow = t.flow AND {chosen}

@@ -91,10 +91,11 @@ LEFT JOIN (
 ) USING (conn)
 """
 
-_INTERVALS = f"""
-INSERT INTO private.intervals BY NAME
-SELECT conn, cause, if(cause IN ('handshake', 'unknown', 'closing', 'idle'), NULL, side) AS dir,
-    start_s, start_s + seconds AS end_s
+_KEEP_SPANS = f"""
+INSERT INTO private.spans BY NAME
+SELECT conn, enum_code(cause::step_cause) AS cause,
+    if(cause IN ('handshake', 'unknown', 'closing', 'idle'), NULL, side) AS dir,
+    start_s * 1e6 AS start_us, (start_s + seconds) * 1e6 AS end_us
 FROM ({_SPANS}) ORDER BY conn, start_s
 """
 
@@ -107,5 +108,5 @@ def book_socket_time(db: DuckDBPyConnection, *, keep_intervals: bool) -> None:
         {_SPEAKERS}; CREATE TEMP {steps} steps AS {_STEPS}; {_SOCKET_TIME}
     """)
     if keep_intervals:
-        db.execute(_INTERVALS)
+        db.execute(_KEEP_SPANS)
     db.execute(f"DROP {steps} steps")

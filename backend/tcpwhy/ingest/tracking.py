@@ -10,6 +10,15 @@ from tcpwhy.ingest.request import Options, Progress
 from tcpwhy.ingest.samples import watched_sockets
 from tcpwhy.ingest.vantages import Vantage
 
+_ADD_STRAGGLERS = """
+UPDATE private.flows f SET end_s = s.end_s, closing_s = f.closing_s + s.closing_s, segments = f.segments + s.segments,
+    client_bytes = f.client_bytes + s.client_bytes, server_bytes = f.server_bytes + s.server_bytes,
+    client_retransmitted = f.client_retransmitted + s.client_retransmitted,
+    server_retransmitted = f.server_retransmitted + s.server_retransmitted
+FROM private.stragglers s WHERE s.flow = f.flow;
+DROP TABLE private.stragglers
+"""
+
 
 @dataclass
 class Tracked:
@@ -30,7 +39,7 @@ def track(
 ) -> Tracked:
     tracked = Tracked()
     sockets = watched_sockets(db) if has_sockets and vantages else []
-    always = {"flows", *(["progress"] if has_sockets else []), *(["packets", "intervals"] if keep_packets else [])}
+    always = {"flows", *(["progress"] if has_sockets else []), *(["packets", "spans"] if keep_packets else [])}
 
     def load(name: str, table: _native.ArrowTable) -> None:
         if not len(table) and (name in tracked.rows or name not in always):
@@ -41,6 +50,8 @@ def track(
         db.execute(f"{verb.format(name)} SELECT {conn} * FROM batch")
         tracked.rows[name] = tracked.rows.get(name, 0) + len(table)
 
+    # The tracker's threads keep the cores busy, and DuckDB's parallel insert takes twice the work of its serial one.
+    db.execute("SET threads = 1")
     # With no capture, a vantage of no files still gives the tables their columns.
     for vantage in vantages or [Vantage(1, [], [], 0.0, None, "none")]:
         tracking = _native.Tracking(
@@ -62,6 +73,8 @@ def track(
         tables, summaries, host_names = tracking.finish()
         for name in list(tables):
             load(name, tables.pop(name))
+        if tracked.rows.pop("stragglers", 0):
+            db.execute(_ADD_STRAGGLERS)
         tracked.summaries.update(summaries)
         _name_hosts(db, vantage.id, host_names)
         if vantages and all(summary.span_ns is None for _, summary in summaries):
@@ -69,6 +82,7 @@ def track(
                 "UPDATE private.flows SET start_s = NULL, end_s = NULL, rtt_ms = NULL WHERE vantage = ?", [vantage.id]
             )
     db.unregister("batch")
+    db.execute("RESET threads")
     return tracked
 
 

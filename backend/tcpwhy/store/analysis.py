@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-ANALYSIS_VERSION = 1
+ANALYSIS_VERSION = 2
 """Raise it when the tables, the tracker or a rule change: stored analyses of another version are rebuilt."""
 
 CAUSES = (
@@ -36,6 +36,12 @@ _MEMORY = "1GB"
 # An analysis needs no extension that is not built in, and must never fetch one.
 _OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False, "python_enable_replacements": False}
 
+_INTERVALS = f"""
+CREATE VIEW private.intervals AS
+SELECT conn, {list(CAUSES)}[cause + 1] AS cause, dir, start_us / 1e6 AS start_s, end_us / 1e6 AS end_s
+FROM private.spans;
+"""
+
 
 def create_analysis(path: Path | None, spill: Path, input_bytes: int) -> "DuckDBPyConnection":
     """In memory when there is no path. What does not fit in memory goes to the folder `spill`."""
@@ -50,7 +56,7 @@ def create_analysis(path: Path | None, spill: Path, input_bytes: int) -> "DuckDB
 
 
 def publish_views(db: "DuckDBPyConnection") -> None:
-    db.execute(_script("views.sql") + _script("samples.sql"))
+    db.execute(_INTERVALS + _script("views.sql") + _script("samples.sql"))
 
 
 def open_analysis(path: Path) -> "DuckDBPyConnection":

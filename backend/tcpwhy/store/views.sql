@@ -2,7 +2,7 @@
 
 -- One row per input file that was read.
 CREATE VIEW sources AS SELECT
-    id, -- the file's number in this incident, never reused
+    id, -- the source's number in this incident, never reused
     name, -- its base name
     kind, -- capture, tcpdump-text, ss or host-facts
     vantage, -- captures with the same number were taken at one place
@@ -28,7 +28,8 @@ CREATE VIEW connections AS SELECT
     earlier.id AS earlier_connection, -- the previous connection on the same addresses and ports
     c.process, -- the process that ss named
     c.start_s, -- its first packet, or without a capture its first sample
-    c.duration_s, -- until its last
+    c.end_s, -- its last
+    c.duration_s, -- from the one to the other
     c.cost_s, -- all of its time but idle_s and transfer_s
     c.segments, -- TCP headers in the capture that saw most of them
     c.payload_bytes, -- in both directions, with resends and without duplicated frames

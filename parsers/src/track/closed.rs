@@ -1,17 +1,19 @@
-//! What is kept of a connection that has closed: a tenth of its state, which is enough to place its stragglers.
+//! What is kept of a connection that has closed: just enough to place its stragglers.
 
 use super::flow::{FOREIGN_DISTANCE, Seen};
+use super::ledger::Cause;
 use super::stream::{Kind, Numbering};
-use super::tables::{FlowRow, IntervalRow, Tables};
-use super::time::{Nanos, seconds};
+use super::tables::{SpanRow, StragglersRow, Tables};
+use super::time::{Nanos, micros, seconds};
 use crate::segment::{ACK, Endpoint, FIN, RST, SYN, Segment};
 
 #[derive(Debug)]
 pub struct Closed {
-    pub row: FlowRow,
+    pub flow: u32,
     pub client: Endpoint,
     pub numbering: [Numbering; 2],
     pub last: Nanos,
+    pub stragglers: Option<Box<StragglersRow>>,
 }
 
 impl Closed {
@@ -26,22 +28,24 @@ impl Closed {
         if foreign && segment.payload_bytes > 0 && !segment.has(RST) {
             return None;
         }
-        let (row, end_s) = (&mut self.row, seconds(time.max(self.last)));
+        let (flow, start, end) = (self.flow, self.last, time.max(self.last));
         let repeats = (segment.payload_bytes > 0 || segment.has(SYN | FIN)) && own.peek(segment.seq) < Some(own.high);
+        let row = self.stragglers.get_or_insert_with(|| Box::new(StragglersRow { flow, ..StragglersRow::default() }));
         row.segments += 1;
         *[&mut row.client_bytes, &mut row.server_bytes][dir] += i64::from(segment.payload_bytes);
         *[&mut row.client_retransmitted, &mut row.server_retransmitted][dir] += u32::from(repeats);
-        if tables.keep_intervals && time > self.last {
-            tables.intervals.push(IntervalRow {
-                flow: row.flow,
-                cause: "closing",
-                dir: None,
-                start_s: row.end_s,
-                end_s,
-            });
+        row.closing_s += seconds(end - start);
+        (row.end_s, self.last) = (seconds(end), end);
+        if tables.keep_spans && end > start {
+            let (cause, start_us, end_us) = (Cause::Closing as u8, micros(start), micros(end));
+            tables.spans.push(SpanRow { flow, cause, dir: None, start_us, end_us });
         }
-        row.closing_s += seconds((time - self.last).max(0));
-        (row.end_s, self.last) = (end_s, time.max(self.last));
         Some(Seen { dir, kind: if repeats { Kind::Retransmission } else { Kind::Ordinary }, rtt: None, in_flight: 0 })
+    }
+
+    pub fn finish(&mut self, tables: &mut Tables) {
+        if let Some(row) = self.stragglers.take() {
+            tables.stragglers.push(*row);
+        }
     }
 }

@@ -63,7 +63,6 @@ row! {
         /// The mean window at the moments when it stopped the sender.
         full_window_bytes: Option<f64>,
         full_window_record: Option<u64>,
-        zero_windows: u32,
         flight_max_bytes: i64,
         /// The flight of the latest round trip that seemed capped by the send buffer.
         capped_flight_bytes: Option<i64>,

@@ -8,13 +8,11 @@ use super::path::Path;
 use super::progress::Series;
 use super::sender::{Sender, Shared};
 use super::stream::Kind;
-use super::tables::{IcmpRow, Lane, ProgressRow, ResetRow, Tables};
+use super::tables::{Lane, ProgressRow, ResetRow, Tables};
 use super::time::{Moment, Nanos, seconds};
 use super::{Socket, roles};
-use crate::segment::{ACK, Endpoint, FIN, IcmpError, IcmpKind, Place, RST, SYN, Segment};
+use crate::segment::{ACK, Endpoint, FIN, Place, RST, SYN, Segment};
 
-/// A router reports each dropped segment of a flight; a few say it all.
-const MAX_ICMP_ERRORS: u8 = 16;
 /// No window is larger in practice, so a number this far off belongs to another connection.
 pub const FOREIGN_DISTANCE: i64 = 1 << 26;
 
@@ -45,7 +43,7 @@ pub struct Flow {
     pub options_cut: bool,
     /// By direction, then ACKs and segments.
     pub progress: Option<Box<[[Series; 2]; 2]>>,
-    icmp_errors: u8,
+    pub icmp_errors: u8,
 }
 
 impl Flow {
@@ -81,7 +79,7 @@ impl Flow {
         }
     }
 
-    fn dir_of(&self, from: Endpoint) -> usize {
+    pub fn dir_of(&self, from: Endpoint) -> usize {
         usize::from(from != self.ends[0])
     }
 
@@ -89,6 +87,15 @@ impl Flow {
     pub fn is_closed(&self) -> bool {
         let finished = |sender: &Sender| sender.stream.fin.is_some_and(|fin| sender.stream.acked >= fin);
         self.reset.is_some() || self.senders.iter().all(finished)
+    }
+
+    /// Both FINs are acknowledged, and the flow's past gives no reason to expect a copy, a late original or a D-SACK.
+    pub fn awaits_nothing(&self) -> bool {
+        let is_done = |Sender { stream, duplicates, .. }: &Sender| {
+            let untroubled = || duplicates.count == 0 && stream.resends.is_none() && stream.gaps.missed_bytes == 0;
+            stream.fin.is_some_and(|fin| stream.acked > fin) && untroubled()
+        };
+        self.senders.iter().all(is_done) && self.reset.is_none()
     }
 
     /// Both sides have said that they are done, or it never opened.
@@ -160,62 +167,6 @@ impl Flow {
         self.senders[dir].duplicates.is_copy(segment, print, original, news)
     }
 
-    /// While a SYN is unanswered, whatever does not fit it belongs to an older connection on the same ports.
-    fn is_stale(&mut self, dir: usize, segment: &Segment, at: Moment) -> bool {
-        if self.handshake.established.is_some() || self.handshake.syns[1].is_some() {
-            return false;
-        }
-        let client = &self.senders[0].stream;
-        let Some(isn) = client.isn() else { return false };
-        let fits = |number| client.peek(number).is_some_and(|number| (1..=client.high).contains(&number));
-        if dir == 0 {
-            let stale = !segment.has(SYN) && !fits(segment.seq);
-            if stale && segment.has(RST) {
-                self.handshake.stale_reset(at);
-            }
-            return stale;
-        }
-        let stale = segment.has(ACK) && !fits(segment.ack);
-        if stale && !segment.has(RST) {
-            self.handshake.stale_ack(segment, isn, at);
-        }
-        stale
-    }
-
-    /// Returns whether the segment is a repeated SYN.
-    fn follow_handshake(&mut self, dir: usize, segment: &Segment, at: Moment) -> bool {
-        let handshake = &mut self.handshake;
-        if !segment.has(SYN) {
-            if handshake.under_way() && (dir == 0 || segment.payload_bytes > 0 || handshake.syns[1].is_none()) {
-                handshake.established = Some(at.time);
-                if let Some(answers) = handshake.syns[1].filter(|answers| answers.count == 1 && dir == 0) {
-                    self.path.measure(1, at.time - answers.first.time);
-                }
-            }
-            return false;
-        }
-        let repeated = handshake.syn(dir, &segment.options, at);
-        let stream = &mut self.senders[dir].stream;
-        if stream.isn() != Some(segment.seq) && stream.new_bytes == 0 {
-            stream.start_at(segment.seq);
-        }
-        if dir == 1 && segment.has(ACK) && !repeated {
-            handshake.refused = None;
-            match handshake.syns[0] {
-                Some(syns) if syns.count == 1 => self.path.measure(0, at.time - syns.first.time),
-                Some(_) => {}
-                None => self.senders[0].stream.start_at(segment.ack + -1),
-            }
-        }
-        for (dir, sender) in self.senders.iter_mut().enumerate() {
-            sender.window.shift = handshake.shift(1 - dir);
-            if let Some(mss) = handshake.mss() {
-                sender.stream.mss.limit(mss);
-            }
-        }
-        repeated
-    }
-
     fn follow_streams(
         &mut self,
         dir: usize,
@@ -274,50 +225,12 @@ impl Flow {
             dir: dir as u8,
             time_s: seconds(now),
             sent_seq: stream.high,
-            acked_seq: stream.acked,
             sent: sent.is_some(),
             payload_bytes: sent.map_or(0, |segment| segment.payload_bytes),
             fin: sent.is_some_and(|segment| segment.has(FIN)),
             next_s: None,
         };
         progress[dir][usize::from(sent.is_some())].add(now, row, tables);
-    }
-
-    fn take_reset(&mut self, dir: usize, segment: &Segment, at: Moment, tables: &mut Tables) {
-        if self.handshake.under_way() {
-            if dir == 1 && self.handshake.syns[1].is_none() {
-                self.handshake.refused.get_or_insert(at);
-            }
-            return;
-        }
-        if self.reset.is_some() {
-            return;
-        }
-        let (own, peer) = (&self.senders[dir], &self.senders[1 - dir]);
-        let speaker = self.dialogue.speaker().and_then(|dir| self.senders[dir].last_data);
-        // A RST with an ACK tells how much had arrived, though no ACK came before it.
-        let arrived =
-            peer.stream.peek(segment.ack).filter(|_| segment.has(ACK)).map_or(0, |ack| ack - peer.stream.acked);
-        self.reset = Some(Box::new(ResetRow {
-            flow: self.id,
-            dir: dir as u8,
-            time_s: at.seconds(),
-            record: at.record,
-            ttl: segment.ttl,
-            usual_ttl: self.path.ttl(dir),
-            own_unacked_bytes: own.stream.outstanding(),
-            peer_unacked_bytes: (peer.stream.outstanding() - arrived.max(0)).max(0),
-            peer_later_bytes: 0,
-            mid_message: speaker.is_some_and(|data| data.full && (!data.pushed || data.window_full)),
-            request_bytes: self.dialogue.request_bytes(),
-            own_fin: own.stream.fin.is_some(),
-            peer_fin: peer.stream.fin.is_some(),
-            peer_data_s: peer.last_data.map(|data| data.at.seconds()),
-            peer_data_record: peer.last_data.map(|data| data.at.record),
-            silence_before_s: peer.stall.as_ref().map(|stall| seconds(stall.silence_before)),
-        }));
-        self.dialogue.close(Some(dir), at.time, Some(at.record), self.id, tables);
-        self.end_waits(at.time, "reset", tables);
     }
 
     /// Ends the stalls and closed windows. They are known to have lasted until `watched_until`.
@@ -329,29 +242,5 @@ impl Flow {
             sender.end_unheard(watched_until, rtt, outcome, tables);
             sender.window.finish(self.last, sender.lane, tables);
         }
-    }
-
-    pub fn icmp(&mut self, error: &IcmpError, time: Nanos, tables: &mut Tables) {
-        if self.icmp_errors == MAX_ICMP_ERRORS {
-            return;
-        }
-        self.icmp_errors += 1;
-        let (kind, mtu) = match error.kind {
-            IcmpKind::TooBig { mtu } => ("too-big", Some(mtu)),
-            IcmpKind::Prohibited => ("prohibited", None),
-            IcmpKind::Unreachable => ("unreachable", None),
-            IcmpKind::TimeExceeded => ("time-exceeded", None),
-        };
-        let at = Moment::new(error.place, time);
-        let (dir, reporter) = (self.dir_of(error.from) as u8, error.reporter);
-        tables.icmp_errors.push(IcmpRow {
-            flow: self.id,
-            dir,
-            time_s: at.seconds(),
-            record: at.record,
-            kind,
-            mtu,
-            reporter,
-        });
     }
 }

@@ -3,12 +3,15 @@
 //! Why a wait happened often shows only in the packet that ends it, or in a later one. So time is first booked under
 //! a provisional cause, and recent spans can be rebooked. Either way nothing is ever left over.
 
-use super::tables::{IntervalRow, Tables};
-use super::time::{Nanos, seconds};
+use super::tables::{SpanRow, Tables};
+use super::time::{Nanos, micros, seconds};
 
 /// Rebooking reaches back over at least this many spans.
 const OPEN_SPANS: usize = 128;
+/// A handshake, one exchange and a close.
+const USUAL_SPANS: usize = 8;
 
+/// The order is that of `CAUSES` in `store/analysis.py`, which names them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
     Handshake,
@@ -27,22 +30,7 @@ pub enum Cause {
     Unknown,
 }
 
-pub const NAMES: [&str; 14] = [
-    "handshake",
-    "zero-window",
-    "timeout",
-    "loss-recovery",
-    "delayed-ack",
-    "receive-window",
-    "closing",
-    "send-buffer",
-    "slow-start",
-    "transfer",
-    "server-app",
-    "client-app",
-    "idle",
-    "unknown",
-];
+const CAUSES: usize = Cause::Unknown as usize + 1;
 
 impl Cause {
     pub fn app(dir: usize) -> Self {
@@ -79,7 +67,7 @@ impl Span {
 
 /// Time by cause and direction.
 #[derive(Debug, Default)]
-pub struct Totals([[Nanos; 2]; NAMES.len()]);
+pub struct Totals([[Nanos; 2]; CAUSES]);
 
 impl Totals {
     pub fn of(&self, cause: Cause, dir: usize) -> f64 {
@@ -93,13 +81,13 @@ impl Totals {
     fn settle(&mut self, spans: impl Iterator<Item = Span>, flow: u32, tables: &mut Tables) {
         for span in spans {
             self.0[span.cause as usize][usize::from(span.dir)] += span.end - span.start;
-            if tables.keep_intervals {
-                tables.intervals.push(IntervalRow {
+            if tables.keep_spans {
+                tables.spans.push(SpanRow {
                     flow,
-                    cause: NAMES[span.cause as usize],
+                    cause: span.cause as u8,
                     dir: span.cause.has_direction().then_some(span.dir),
-                    start_s: seconds(span.start),
-                    end_s: seconds(span.end),
+                    start_us: micros(span.start),
+                    end_us: micros(span.end),
                 });
             }
         }
@@ -115,7 +103,7 @@ pub struct Ledger {
 
 impl Ledger {
     pub fn new(start: Nanos) -> Self {
-        Self { until: start, open: Vec::new(), settled: None }
+        Self { until: start, open: Vec::with_capacity(USUAL_SPANS), settled: None }
     }
 
     pub fn latest(&self) -> Option<Cause> {

@@ -11,9 +11,11 @@ mod gaps;
 mod handshake;
 mod ledger;
 mod mss;
+mod opening;
 mod path;
 mod progress;
 mod ranges;
+mod refusals;
 mod resends;
 mod roles;
 pub mod run;
@@ -43,6 +45,8 @@ const FORGET_AFTER: Nanos = 120 * SECOND;
 const SETTLED_AFTER: Nanos = SECOND / 5;
 /// After an hour without any TCP, the file is more likely several captures joined than one that kept watching.
 const CAPTURE_BREAK: Nanos = 3600 * SECOND;
+/// Enough for the chance difference between the connections that close and those that open.
+const SPARE_FLOWS: usize = 64;
 /// Stamps are clamped to the year 2106, the limit of pcap, so that sums of times cannot overflow.
 const LATEST: Nanos = (1 << 32) * SECOND;
 
@@ -67,7 +71,7 @@ pub struct Settings {
     pub ports: Vec<u16>,
     /// By local and peer endpoint.
     pub sockets: HashMap<(Endpoint, Endpoint), Socket>,
-    /// Whether to emit packets and intervals, which only drawing and queries need.
+    /// Whether to emit packets and spans, which only drawing and queries need.
     pub keep_packets: bool,
 }
 
@@ -92,9 +96,12 @@ fn key(from: Endpoint, to: Endpoint) -> Key {
 pub struct Tracker {
     settings: Settings,
     flows: foldhash::HashMap<Key, Box<Flow>>,
-    /// Flows that have closed, in that order, each with the time at which it can be reduced.
+    /// Flows that have closed, each with the time at which it can be reduced.
     closing: VecDeque<(Nanos, Key, u32)>,
-    closed: foldhash::HashMap<Key, Box<Closed>>,
+    closed: foldhash::HashMap<Key, Closed>,
+    /// Flows that are over, whose memory the next ones take while it is still in the processor's cache.
+    #[expect(clippy::vec_box, reason = "the boxes are what is reused")]
+    spare: Vec<Box<Flow>>,
     next_flow: u32,
     now: Nanos,
     /// The times, in order, at which the capture seems to have stopped.
@@ -110,11 +117,12 @@ impl Tracker {
             flows: foldhash::HashMap::default(),
             closing: VecDeque::new(),
             closed: foldhash::HashMap::default(),
+            spare: Vec::new(),
             next_flow: settings.first_flow,
             now: LATEST,
             breaks: Vec::new(),
             segments_until_sweep: 0,
-            tables: Tables { keep_intervals: settings.keep_packets, ..Tables::default() },
+            tables: Tables { keep_spans: settings.keep_packets, ..Tables::default() },
             packets: Vec::new(),
             settings,
         }
@@ -156,7 +164,9 @@ impl Tracker {
         };
         let was_closed = flow.is_closed();
         let seen = flow.segment(segment, time, &mut self.tables);
-        if !was_closed && flow.is_closed() {
+        if flow.awaits_nothing() {
+            self.closing.push_front((Nanos::MIN, key, flow.id));
+        } else if !was_closed && flow.is_closed() {
             self.closing.push_back((time + SETTLED_AFTER + 2 * flow.path.rtt().min(SECOND), key, flow.id));
         }
         if self.settings.keep_packets {
@@ -166,20 +176,26 @@ impl Tracker {
 
     /// Whether the segment belongs to a connection that has closed. If not, that connection is over.
     fn took_straggler(&mut self, key: Key, segment: &Segment) -> bool {
-        let Some(mut closed) = self.closed.remove(&key) else { return false };
+        let Some(closed) = self.closed.get_mut(&key) else { return false };
         let Some(seen) = closed.straggler(segment, self.now, &mut self.tables) else {
-            self.tables.flows.push(closed.row);
+            closed.finish(&mut self.tables);
+            self.closed.remove(&key);
             return false;
         };
         if self.settings.keep_packets {
-            self.packets.push(packet_row(closed.row.flow, &closed.numbering, segment, seen));
+            self.packets.push(packet_row(closed.flow, &closed.numbering, segment, seen));
         }
-        self.closed.insert(key, closed);
         true
     }
 
     fn open(&mut self, key: Key, segment: &Segment) {
-        let mut flow = Box::new(Flow::new(self.next_flow, segment, self.now));
+        let mut flow = match self.spare.pop() {
+            Some(mut spare) => {
+                *spare = Flow::new(self.next_flow, segment, self.now);
+                spare
+            }
+            None => Box::new(Flow::new(self.next_flow, segment, self.now)),
+        };
         self.next_flow += 1;
         for side in [0, 1] {
             if let Some(socket) = self.settings.sockets.get(&(flow.ends[side], flow.ends[1 - side])) {
@@ -187,8 +203,7 @@ impl Tracker {
             }
         }
         if let Some(mut earlier) = self.flows.insert(key, flow) {
-            let closed = earlier.finish(self.settings.vantage, earlier.last, &mut self.tables);
-            self.tables.flows.push(closed.row);
+            earlier.finish(self.settings.vantage, earlier.last, &mut self.tables);
         }
     }
 
@@ -206,7 +221,10 @@ impl Tracker {
                 && entry.get().id == id
             {
                 let mut flow = entry.remove();
-                self.closed.insert(key, Box::new(flow.finish(self.settings.vantage, flow.last, &mut self.tables)));
+                self.closed.insert(key, flow.finish(self.settings.vantage, flow.last, &mut self.tables));
+                if self.spare.len() < SPARE_FLOWS {
+                    self.spare.push(flow);
+                }
             }
         }
     }
@@ -223,17 +241,16 @@ impl Tracker {
 
     /// Writes down the connections that were last heard before `before`, in the order of their numbers.
     fn forget(&mut self, before: Nanos, is_done: fn(&Flow) -> bool, watched_until: Nanos) {
-        let mut closed: Vec<_> = self.closed.extract_if(|_, closed| closed.last < before).map(|(_, c)| c).collect();
-        closed.sort_by_cached_key(|closed| closed.row.flow);
-        closed.into_iter().for_each(|closed| self.tables.flows.push(closed.row));
+        for (_, mut closed) in self.closed.extract_if(|_, closed| closed.last < before) {
+            closed.finish(&mut self.tables);
+        }
 
         let mut flows: Vec<_> = self.flows.extract_if(|_, flow| flow.last < before && is_done(flow)).collect();
         flows.sort_by_cached_key(|(_, flow)| flow.id);
         for (_, mut flow) in flows {
             let next_break = self.breaks.get(self.breaks.partition_point(|&time| time < flow.last));
             let watched_until = next_break.map_or(watched_until, |&time| time.min(watched_until));
-            let closed = flow.finish(self.settings.vantage, watched_until.max(flow.last), &mut self.tables);
-            self.tables.flows.push(closed.row);
+            flow.finish(self.settings.vantage, watched_until.max(flow.last), &mut self.tables);
         }
     }
 

@@ -76,7 +76,7 @@ fn decode(
 
 fn sorted(packets: &mut Vec<PacketRow>) -> Vec<RecordBatch> {
     let mut order: Vec<(u32, u32)> = packets.iter().map(|packet| packet.flow).zip(0..).collect();
-    order.sort_unstable();
+    order.sort_by_key(|&(flow, _)| flow);
     let mut table = Table::default();
     for (_, index) in order {
         table.push(std::mem::take(&mut packets[index as usize]));

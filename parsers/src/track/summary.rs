@@ -41,7 +41,7 @@ impl Flow {
         self.senders.each_ref().map(|sender| sender.stream.numbering(sender.window.shift))
     }
 
-    /// `watched_until` is how long the capture is known to have gone on. The flow's own row is left to the caller.
+    /// `watched_until` is how long the capture is known to have gone on.
     pub fn finish(&mut self, vantage: u32, watched_until: Nanos, tables: &mut Tables) -> Closed {
         self.end_waits(watched_until, "open", tables);
         self.dialogue.close(None, watched_until, None, self.id, tables);
@@ -58,11 +58,11 @@ impl Flow {
         for row in [0, 1].into_iter().filter_map(|dir| self.transfer_row(dir, &time)) {
             tables.transfers.push(row);
         }
-        let row = self.flow_row(vantage, watched_until, &time);
+        tables.flows.push(self.flow_row(vantage, watched_until, &time));
         if let Some(reset) = self.reset.take() {
             tables.resets.push(*reset);
         }
-        Closed { row, client: self.ends[0], numbering: self.numbering(), last: self.last }
+        Closed { flow: self.id, client: self.ends[0], numbering: self.numbering(), last: self.last, stragglers: None }
     }
 
     fn flow_row(&self, vantage: u32, watched_until: Nanos, time: &Totals) -> FlowRow {
@@ -123,7 +123,7 @@ impl Flow {
         let (resends, reordering) = (stream.resends.as_deref(), stream.reordering.as_deref());
         let (waits, load) = (sender.ack_waits.as_deref(), self.path.load(dir));
         let segments = stream.mss.segments(stream.new_bytes).max(sender.data_frames);
-        let troubled = resends.is_some() || reordering.is_some() || waits.is_some() || sender.window.closures > 0;
+        let troubled = resends.is_some() || reordering.is_some() || waits.is_some() || sender.window.ever_closed;
         if segments <= INITIAL_WINDOW_SEGMENTS && !troubled {
             return None;
         }
@@ -154,7 +154,6 @@ impl Flow {
             window_max_bytes: sender.window.max_bytes,
             full_window_bytes: sender.window.mean_full_bytes(),
             full_window_record: sender.window.first_full_record,
-            zero_windows: sender.window.closures,
             flight_max_bytes: sender.bursts.flight_max,
             capped_flight_bytes: sender.bursts.capped_flight,
             capped_rounds: sender.bursts.capped_rounds,

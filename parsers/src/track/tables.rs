@@ -86,12 +86,27 @@ row! {
 }
 
 row! {
-    pub struct IntervalRow {
+    /// What came after a flow's row was written. It is to be added to that row, whose `end_s` it replaces.
+    pub struct StragglersRow {
         flow: u32,
-        cause: &'static str,
-        dir: Option<u8>,
-        start_s: f64,
         end_s: f64,
+        segments: u32,
+        client_bytes: i64,
+        server_bytes: i64,
+        client_retransmitted: u32,
+        server_retransmitted: u32,
+        closing_s: f64,
+    }
+}
+
+row! {
+    /// A stretch of a flow's time budget. It is all whole numbers, which take a third of the space.
+    pub struct SpanRow {
+        flow: u32,
+        cause: u8,
+        dir: Option<u8>,
+        start_us: i64,
+        end_us: i64,
     }
 }
 
@@ -102,7 +117,6 @@ row! {
         dir: u8,
         time_s: f64,
         sent_seq: i64,
-        acked_seq: i64,
         sent: bool,
         payload_bytes: u32,
         fin: bool,
@@ -119,7 +133,7 @@ macro_rules! tables {
         #[derive(Debug, Default)]
         pub struct Tables {
             $(pub $name: Table<$row>,)*
-            pub keep_intervals: bool,
+            pub keep_spans: bool,
         }
 
         impl Tables {
@@ -137,7 +151,8 @@ macro_rules! tables {
 
 tables! {
     flows: FlowRow,
-    intervals: IntervalRow,
+    stragglers: StragglersRow,
+    spans: SpanRow,
     progress: ProgressRow,
     handshakes: HandshakeRow,
     transfers: TransferRow,

@@ -1,8 +1,10 @@
 //! Whatever the packets are, the tracker counts each once and its budgets add up.
 
-use arrow_array::RecordBatch;
+use std::collections::HashMap;
+
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Float64Type, UInt32Type};
+use arrow_array::types::{Float64Type, Int64Type, UInt32Type};
+use arrow_array::{ArrowPrimitiveType, RecordBatch};
 
 use super::time::MILLISECOND;
 use super::{Settings, Tracker};
@@ -65,8 +67,12 @@ fn traffic(seed: u64) -> Vec<Record> {
     (1..=SEGMENTS).map(segment).collect()
 }
 
-fn sum(batches: &[RecordBatch], column: &str) -> f64 {
-    batches.iter().flat_map(|batch| batch[column].as_primitive::<Float64Type>().values().to_vec()).sum()
+fn column<T: ArrowPrimitiveType>(batches: &[RecordBatch], name: &str) -> Vec<T::Native> {
+    batches.iter().flat_map(|batch| batch[name].as_primitive::<T>().values().to_vec()).collect()
+}
+
+fn sum(batches: &[RecordBatch], name: &str) -> f64 {
+    column::<Float64Type>(batches, name).iter().sum()
 }
 
 #[test]
@@ -75,14 +81,19 @@ fn any_traffic_is_counted_once_and_leaves_no_time_over() {
         let mut tracker = Tracker::new(Settings { keep_packets: true, ..Settings::default() });
         traffic(seed).iter().for_each(|record| tracker.record(record));
         assert_eq!(tracker.packets.len(), SEGMENTS as usize);
-        let tables: std::collections::HashMap<_, _> = tracker.finish(None).finish().into_iter().collect();
-        let (flows, intervals) = (&tables["flows"], &tables["intervals"]);
-        let counted = flows.iter().flat_map(|batch| batch["segments"].as_primitive::<UInt32Type>().values().to_vec());
-        assert_eq!(counted.sum::<u32>(), SEGMENTS, "seed {seed}");
+        let tables: HashMap<_, _> = tracker.finish(None).finish().into_iter().collect();
+        let (flows, stragglers) = (&tables["flows"], &tables["stragglers"]);
+        let counted = [flows, stragglers].map(|rows| column::<UInt32Type>(rows, "segments")).concat();
+        assert_eq!(counted.iter().sum::<u32>(), SEGMENTS, "seed {seed}");
 
         let lived = sum(flows, "end_s") - sum(flows, "start_s");
-        let booked: f64 = super::ledger::NAMES.iter().map(|cause| sum(flows, &(cause.replace('-', "_") + "_s"))).sum();
+        let schema = flows[0].schema();
+        let causes = schema.fields().iter().skip_while(|field| field.name() != "handshake_s");
+        let booked: f64 = causes.map(|field| sum(flows, field.name())).sum();
         assert!((booked - lived).abs() < 1e-6, "seed {seed}: {booked} s booked of {lived} s");
-        assert!((sum(intervals, "end_s") - sum(intervals, "start_s") - lived).abs() < 1e-6, "seed {seed}");
+
+        let [start_us, end_us] = ["start_us", "end_us"].map(|name| column::<Int64Type>(&tables["spans"], name));
+        let spanned = (end_us.iter().sum::<i64>() - start_us.iter().sum::<i64>()) as f64 / 1e6;
+        assert!((spanned - lived - sum(stragglers, "closing_s")).abs() < 1e-6, "seed {seed}");
     }
 }

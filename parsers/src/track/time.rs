@@ -18,6 +18,10 @@ pub fn seconds(time: Nanos) -> f64 {
     time as f64 / 1e9
 }
 
+pub fn micros(time: Nanos) -> i64 {
+    time.div_euclid(1000)
+}
+
 pub fn millis(time: Nanos) -> f32 {
     (time as f64 / 1e6) as f32
 }

@@ -50,7 +50,7 @@ pub struct Window {
     closed: Option<Box<Run>>,
     pinned: Option<Box<Run>>,
     pub max_bytes: Option<i64>,
-    pub closures: u32,
+    pub ever_closed: bool,
     full_count: u32,
     full_sum: f64,
     pub first_full_record: Option<u64>,
@@ -106,7 +106,7 @@ impl Window {
     /// Follows the runs of windows of zero and of one scale unit.
     pub fn follow(&mut self, ack: i64, field: u16, at: Moment, lane: Lane, tables: &mut Tables) {
         if field == 0 {
-            self.closures += u32::from(self.closed.is_none());
+            self.ever_closed = true;
             self.closed.get_or_insert_with(|| Run::start(at, ack)).last = at;
         } else {
             self.end_closed(at.time, true, lane, tables);

@@ -1,0 +1,72 @@
+//! Takes a flow's RSTs and the ICMP errors about it.
+
+use super::flow::Flow;
+use super::tables::{IcmpRow, ResetRow, Tables};
+use super::time::{Moment, Nanos, seconds};
+use crate::segment::{ACK, IcmpError, IcmpKind, Segment};
+
+/// A router reports each dropped segment of a flight; a few say it all.
+const MAX_ICMP_ERRORS: u8 = 16;
+
+impl Flow {
+    pub fn take_reset(&mut self, dir: usize, segment: &Segment, at: Moment, tables: &mut Tables) {
+        if self.handshake.under_way() {
+            if dir == 1 && self.handshake.syns[1].is_none() {
+                self.handshake.refused.get_or_insert(at);
+            }
+            return;
+        }
+        if self.reset.is_some() {
+            return;
+        }
+        let (own, peer) = (&self.senders[dir], &self.senders[1 - dir]);
+        let speaker = self.dialogue.speaker().and_then(|dir| self.senders[dir].last_data);
+        // A RST with an ACK tells how much had arrived, though no ACK came before it.
+        let arrived =
+            peer.stream.peek(segment.ack).filter(|_| segment.has(ACK)).map_or(0, |ack| ack - peer.stream.acked);
+        self.reset = Some(Box::new(ResetRow {
+            flow: self.id,
+            dir: dir as u8,
+            time_s: at.seconds(),
+            record: at.record,
+            ttl: segment.ttl,
+            usual_ttl: self.path.ttl(dir),
+            own_unacked_bytes: own.stream.outstanding(),
+            peer_unacked_bytes: (peer.stream.outstanding() - arrived.max(0)).max(0),
+            peer_later_bytes: 0,
+            mid_message: speaker.is_some_and(|data| data.full && (!data.pushed || data.window_full)),
+            request_bytes: self.dialogue.request_bytes(),
+            own_fin: own.stream.fin.is_some(),
+            peer_fin: peer.stream.fin.is_some(),
+            peer_data_s: peer.last_data.map(|data| data.at.seconds()),
+            peer_data_record: peer.last_data.map(|data| data.at.record),
+            silence_before_s: peer.stall.as_ref().map(|stall| seconds(stall.silence_before)),
+        }));
+        self.dialogue.close(Some(dir), at.time, Some(at.record), self.id, tables);
+        self.end_waits(at.time, "reset", tables);
+    }
+
+    pub fn icmp(&mut self, error: &IcmpError, time: Nanos, tables: &mut Tables) {
+        if self.icmp_errors == MAX_ICMP_ERRORS {
+            return;
+        }
+        self.icmp_errors += 1;
+        let (kind, mtu) = match error.kind {
+            IcmpKind::TooBig { mtu } => ("too-big", Some(mtu)),
+            IcmpKind::Prohibited => ("prohibited", None),
+            IcmpKind::Unreachable => ("unreachable", None),
+            IcmpKind::TimeExceeded => ("time-exceeded", None),
+        };
+        let at = Moment::new(error.place, time);
+        let (dir, reporter) = (self.dir_of(error.from) as u8, error.reporter);
+        tables.icmp_errors.push(IcmpRow {
+            flow: self.id,
+            dir,
+            time_s: at.seconds(),
+            record: at.record,
+            kind,
+            mtu,
+            reporter,
+        });
+    }
+}
