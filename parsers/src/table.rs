@@ -11,8 +11,7 @@ use crate::segment::Address;
 
 /// Rows are turned into columns this many at a time, so that they are still in the processor's cache.
 const BATCH_ROWS: usize = 2048;
-/// One of DuckDB's row groups.
-const BATCHES_PER_DRAIN: usize = 60;
+const BATCHES_PER_DRAIN: usize = 16;
 
 /// A type that can be a column. `Option` of one is a column with nulls.
 pub trait Cell: Sized {

@@ -50,10 +50,6 @@ SELECT conn, sampled.* EXCLUDE (conn, start_s, end_s), t.* EXCLUDE (conn, start_
 FROM sampled ANTI JOIN captured USING (conn) JOIN socket_time t USING (conn)
 """
 
-_PREVIOUS = """lag(conn) OVER (
-    PARTITION BY client_address, client_port, server_address, server_port ORDER BY start_s, conn
-)"""
-
 
 def build_connections(db: DuckDBPyConnection, *, paired: bool, has_sockets: bool, keep_packets: bool) -> None:
     captured = _FLOWS.format(flows=_PAIRED_FLOWS if paired else "private.flows")
@@ -62,10 +58,8 @@ def build_connections(db: DuckDBPyConnection, *, paired: bool, has_sockets: bool
         found = _WITH_SOCKETS.format(captured=captured)
     else:
         found = f"SELECT *, 0 AS samples, NULL::VARCHAR AS process FROM ({captured})"
-    # With one capture and nothing to store, a copy of every flow would serve only a few queries.
+    # With one capture the flows are the connections, and a copy would double the time and the space.
     db.execute(f"""
-        CREATE {"TABLE" if paired or has_sockets or keep_packets else "VIEW"} private.connections AS
-        SELECT *, end_s - start_s AS duration_s, {_COST} AS cost_s,
-            {_PREVIOUS if keep_packets else "NULL"} AS previous_conn
-        FROM ({found}) {"ORDER BY conn" if keep_packets else ""}
+        CREATE {"TABLE" if paired or has_sockets else "VIEW"} private.connections AS
+        SELECT *, end_s - start_s AS duration_s, {_COST} AS cost_s FROM ({found})
     """)

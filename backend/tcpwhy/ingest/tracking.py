@@ -51,7 +51,8 @@ def track(
         tracked.rows[name] = tracked.rows.get(name, 0) + len(table)
 
     # The tracker's threads keep the cores busy, and DuckDB's parallel insert takes twice the work of its serial one.
-    db.execute("SET threads = 1")
+    # Within one transaction, rows are compressed as they come and skip the write-ahead log.
+    db.execute("SET threads = 1; SET write_buffer_row_group_count = 1; BEGIN")
     # With no capture, a vantage of no files still gives the tables their columns.
     for vantage in vantages or [Vantage(1, [], [], 0.0, None, "none")]:
         tracking = _native.Tracking(
@@ -82,7 +83,7 @@ def track(
                 "UPDATE private.flows SET start_s = NULL, end_s = NULL, rtt_ms = NULL WHERE vantage = ?", [vantage.id]
             )
     db.unregister("batch")
-    db.execute("RESET threads")
+    db.execute("RESET threads; COMMIT")
     return tracked
 
 

@@ -18,6 +18,14 @@ _RESOLVE = """
 SELECT conn FROM private.flows SEMI JOIN (FROM private.packets WHERE source = $source AND frame = $record) USING (flow)
 UNION ALL SELECT conn FROM private.timeline WHERE source = $source AND line = $record AND conn IS NOT NULL
 """
+_EARLIER = """
+SELECT earlier FROM (
+    SELECT conn, lag(id) OVER (ORDER BY start_s, conn) AS earlier FROM private.connections c SEMI JOIN (
+        FROM private.connections WHERE conn = $conn
+    ) this ON c.client_address = this.client_address AND c.client_port IS NOT DISTINCT FROM this.client_port
+        AND c.server_address = this.server_address AND c.server_port IS NOT DISTINCT FROM this.server_port
+) WHERE conn = $conn
+"""
 
 
 def connections(
@@ -28,8 +36,9 @@ def connections(
     found = rows(
         db,
         f"""SELECT *, conn IN (SELECT conn FROM private.findings WHERE severity != 'info') AS is_troubled
-        FROM (FROM private.connections {chosen} ORDER BY cost_s DESC NULLS LAST, conn LIMIT ? OFFSET ?)
-        ORDER BY cost_s DESC NULLS LAST, conn""",
+        FROM private.connections WHERE conn IN (
+            SELECT conn FROM private.connections {chosen} ORDER BY cost_s DESC NULLS LAST, conn LIMIT ? OFFSET ?
+        ) ORDER BY cost_s DESC NULLS LAST, conn""",
         [*([] if ids is None else [list(ids)]), limit, offset],
     )
     troubled = [row["conn"] for row in found if row["is_troubled"]]
@@ -65,4 +74,10 @@ def resolve(db: DuckDBPyConnection, connection_id: str) -> int | None:
 def present_id(db: DuckDBPyConnection, connection_id: str) -> str | None:
     """The id that this analysis gives to the connection which `resolve` finds."""
     found = db.execute("SELECT id FROM private.connections WHERE conn = ?", [resolve(db, connection_id)]).fetchall()
+    return found[0][0] if found else None
+
+
+def earlier_id(db: DuckDBPyConnection, conn: int) -> str | None:
+    """The previous connection on the same addresses and ports."""
+    found = db.execute(_EARLIER, {"conn": conn}).fetchall()
     return found[0][0] if found else None

@@ -25,7 +25,7 @@ CREATE VIEW connections AS SELECT
     c.server_address, -- as client_address
     c.server_port, -- as client_port
     if(c.roles_seen, 'seen', 'guessed') AS roles, -- whether the evidence shows which end connected
-    earlier.id AS earlier_connection, -- the previous connection on the same addresses and ports
+    lag(c.id) OVER same_ports AS earlier_connection, -- the previous connection on the same addresses and ports
     c.process, -- the process that ss named
     c.start_s, -- its first packet, or without a capture its first sample
     c.end_s, -- its last
@@ -50,7 +50,9 @@ CREATE VIEW connections AS SELECT
     c.client_app_s, -- before the first request, or inside one
     c.idle_s, -- in silence, with no request outstanding
     c.unknown_s -- otherwise
-FROM private.connections c LEFT JOIN private.connections earlier ON earlier.conn = c.previous_conn;
+FROM private.connections c
+WINDOW same_ports AS (PARTITION BY client_address, client_port, server_address, server_port ORDER BY start_s, conn)
+ORDER BY conn;
 
 -- One row per rule, connection and direction. The wording is in the JSON of analyze and of the API.
 CREATE VIEW findings AS SELECT

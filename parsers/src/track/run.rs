@@ -14,8 +14,10 @@ use crate::table::Table;
 /// Small enough to stay in the processor's cache between the two threads.
 const RECORDS_PER_HANDOVER: usize = 2048;
 const HANDOVERS_PER_REPORT: usize = 128;
+/// The sparse rows that come while one batch of packets is stored must not hold the tracker up.
+const WAITING_STEPS: usize = 8;
 /// Packets are sorted by flow this many at a time, so that one connection's lie close together in the store.
-const PACKETS_PER_BATCH: usize = 1 << 19;
+const PACKETS_PER_BATCH: usize = 1 << 18;
 
 pub struct Step {
     /// The share of the input that has been read.
@@ -30,7 +32,7 @@ pub struct Outcome {
 
 /// The threads stop when the steps are dropped.
 pub fn start(inputs: Vec<Input>, settings: Settings) -> (Receiver<Step>, JoinHandle<Outcome>) {
-    let (steps, receiver) = sync_channel(1);
+    let (steps, receiver) = sync_channel(WAITING_STEPS);
     (receiver, thread::spawn(move || track(inputs, settings, &steps)))
 }
 

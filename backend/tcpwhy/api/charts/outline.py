@@ -8,7 +8,7 @@ from duckdb import DuckDBPyConnection
 from tcpwhy.api.charts.rows import as_rows, one_row
 from tcpwhy.api.charts.series import numeric_fields, samples_of
 from tcpwhy.api.charts.track import find_track
-from tcpwhy.report.connections import connections
+from tcpwhy.report.connections import connections, earlier_id
 from tcpwhy.report.model import Connection, Direction
 
 MARGIN = 0.015
@@ -53,13 +53,8 @@ class Outline:
 
 
 def outline(db: DuckDBPyConnection, conn: int) -> Outline:
-    connection_id, flow, earlier = one_row(
-        db,
-        f"""
-        SELECT id, coalesce(flow, -1), (SELECT id FROM private.connections WHERE conn = this.previous_conn)
-        FROM private.connections this WHERE conn = {conn}
-        """,
-    )
+    connection_id, flow = one_row(db, f"SELECT id, coalesce(flow, -1) FROM private.connections WHERE conn = {conn}")
+    earlier = earlier_id(db, conn)
     vantages = as_rows(
         db,
         SeenAt,
