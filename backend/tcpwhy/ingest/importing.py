@@ -1,6 +1,7 @@
 """Stores files as an incident and analyzes it, in a way that can be repeated after a crash."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
@@ -8,15 +9,16 @@ from typing import Literal
 from tcpwhy.errors import UserError
 from tcpwhy.ingest.gather import files_in, is_clutter, printable_name
 from tcpwhy.ingest.request import InputFile, Options, Progress
-from tcpwhy.ingest.stored import bring_up_to_date, record_of
+from tcpwhy.ingest.stored import bring_up_to_date, build_outcome, record_of
 from tcpwhy.isolation import CancelledError
-from tcpwhy.store import incidents
-from tcpwhy.store.disk import NotFoundError
+from tcpwhy.store import incidents, outcomes
 from tcpwhy.store.folder import Store
-from tcpwhy.store.outcomes import WorstFinding, current_outcome
-from tcpwhy.store.staging import Staging, check_size
+from tcpwhy.store.incidents import Incident
+from tcpwhy.store.outcomes import WorstFinding
+from tcpwhy.store.staging import CHUNK_BYTES, Staging, check_size
 
-CHUNK_BYTES = 2**20
+# Enough to know a small repeat, for which no process need be started.
+HEAD_START_S = 0.05
 
 
 @dataclass
@@ -48,23 +50,39 @@ def import_into(
     """Raises UserError if the files cannot be analyzed."""
     with Staging(store) as staging:
         for name, chunks in contents(request.files, "Storing", progress, stopping):
-            staging.begin(name)
-            for chunk in chunks:
-                staging.write(chunk)
-            staging.end()
-        incident, new = staging.create(request.title, request.description, record_of(request.options), skip_repeat=True)
-    if (earlier := current_outcome(incident)) and earlier.error:
+            staging.copy(name, chunks)
+        draft = staging.draft(request.title, request.description, record_of(request.options))
+        _analyze_unless_repeated(draft, staging.seal_meanwhile(draft), progress, stopping)
+        incident, new = staging.publish(draft, skip_repeat=True)
+    if (earlier := outcomes.current_outcome(incident)) and earlier.error:
         incidents.outdate(store, incident.id)
     incident, outcome = bring_up_to_date(store, incident.id, progress=progress, stopping=stopping)
     if outcome.error:
-        if new:
-            with suppress(NotFoundError):
-                incidents.delete(store, incident.id)
         raise UserError(outcome.error)
     url = incident.url(store.base_url())
     return Imported(
         "ready", None, incident.id, url, incident.title, new, outcome.verdict, outcome.worst, outcome.warnings
     )
+
+
+def _analyze_unless_repeated(
+    draft: Incident, is_repeat: Future[bool], progress: Progress | None, stopping: Callable[[], bool]
+) -> None:
+    """Hashing a large capture takes about as long as analyzing it, so the analysis does not wait for the answer."""
+
+    def unwanted() -> bool:
+        return stopping() or (is_repeat.done() and is_repeat.result())
+
+    wait([is_repeat], HEAD_START_S)
+    with suppress(CancelledError):
+        if not unwanted():
+            outcome, draft.pins = build_outcome(draft, progress, unwanted)
+            if outcome.error:
+                raise UserError(outcome.error)
+            outcomes.publish(draft, outcome)
+    if stopping():
+        raise CancelledError
+    is_repeat.result()
 
 
 def contents(

@@ -97,29 +97,35 @@ def _analyze_once(store: Store, incident: Incident, progress: Progress | None, s
             return True
         return stopping() or now.revision != incident.revision or outcomes.current_outcome(now) is not None
 
-    # A name is never used twice, as a process that has the old database open would go on seeing it.
-    folder = outcomes.cache_of(incident) / new_id()
-    pins = incident.pins
-    try:
-        folder.mkdir()
-        outcome, pins = run_limited(_build, incident, folder, progress=_tee(incident, progress), cancelled=unwanted)
-    except (UserError, CrashedError, OSError, CancelledError) as error:
-        shutil.rmtree(folder, ignore_errors=True)
-        if isinstance(error, CancelledError):
-            raise
-        if isinstance(error, CrashedError):
-            log.error("Incident %s: %s\n%s", incident.id, error, error.details)
-        message = f"The analysis failed: {error.strerror or error}." if isinstance(error, OSError) else str(error)
-        outcome = Outcome(incident.revision, error=message)
-
+    outcome, pins = build_outcome(incident, _tee(incident, progress), unwanted)
     with incidents.holding(store, incident.id) as now:
         if unwanted():
-            shutil.rmtree(folder, ignore_errors=True)
+            outcomes.clear_cache(now)
             return
         if now.pins != pins:
             now.pins = pins
             now.save()
         outcomes.publish(now, outcome)
+
+
+def build_outcome(
+    incident: Incident, progress: Progress | None, cancelled: Callable[[], bool]
+) -> tuple[Outcome, dict[str, Any]]:
+    """Analyzes into the incident's cache, and publishes nothing. Returns the outcome and the incident's new pins."""
+    # A name is never used twice, as a process that has the old database open would go on seeing it.
+    folder = outcomes.cache_of(incident) / new_id()
+    try:
+        outcomes.cache_of(incident).mkdir(exist_ok=True)
+        folder.mkdir()
+        return run_limited(_build, incident, folder, progress=progress, cancelled=cancelled)
+    except (UserError, CrashedError, OSError, CancelledError) as error:
+        shutil.rmtree(folder, ignore_errors=True)
+        if isinstance(error, CancelledError):
+            raise
+        if isinstance(error, CrashedError):
+            log.error("Incident %s: %s\n%s", incident.folder, error, error.details)
+        message = f"The analysis failed: {error.strerror or error}." if isinstance(error, OSError) else str(error)
+        return Outcome(incident.revision, error=message), incident.pins
 
 
 def _tee(incident: Incident, progress: Progress | None) -> Progress:

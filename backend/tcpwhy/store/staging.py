@@ -3,7 +3,10 @@
 import hashlib
 import json
 import shutil
+import threading
 import time
+from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +20,8 @@ from tcpwhy.store.disk import is_locked, locked, new_id, sync, write_text
 from tcpwhy.store.folder import Store, ids_in
 from tcpwhy.store.incidents import LOCK, RECORD, Incident, StoredFile
 
+CHUNK_BYTES = 2**20
+
 
 class TooLargeError(UserError):
     """More is brought at once than the settings allow."""
@@ -29,7 +34,11 @@ def check_size(size_bytes: int) -> None:
 
 
 class Staging:
-    """Call `begin`, `write` and `end` for each file, then `create` or `add_to`. Leaving removes whatever is left."""
+    """Leaving removes whatever is left.
+
+    An upload is hashed as it comes: call `begin`, `write` and `end` for each file, then `create` or `add_to`. Files at
+    hand come faster than they are hashed: call `copy` for each, `draft`, `seal_meanwhile`, and at last `publish`.
+    """
 
     def __init__(self, store: Store) -> None:
         self.files: list[StoredFile] = []
@@ -61,31 +70,58 @@ class Staging:
         self._hash = hashlib.sha256()
 
     def write(self, data: bytes) -> None:
-        self._size_bytes += len(data)
-        check_size(self._size_bytes)
-        self._file.write(data)
+        self._append(data)
         self._hash.update(data)
-        self.files[-1].size_bytes += len(data)
 
     def end(self) -> None:
         self._file.close()
         self.files[-1].sha256 = self._hash.hexdigest()
 
+    def copy(self, name: str, chunks: Iterable[bytes]) -> None:
+        self.begin(name)
+        for chunk in chunks:
+            self._append(chunk)
+        self._file.close()
+
     def create(
         self, title: str | None, description: str, options: dict[str, Any], *, skip_repeat: bool
     ) -> tuple[Incident, bool]:
+        return self.publish(self.draft(title, description, options), skip_repeat=skip_repeat)
+
+    def draft(self, title: str | None, description: str, options: dict[str, Any]) -> Incident:
+        """An incident that can be analyzed, but that nobody else sees."""
+        now = time.time()
+        return Incident(self._draft, title or self._default_title(), description, now, now, self.files, "", options)
+
+    def seal_meanwhile(self, draft: Incident) -> Future[bool]:
+        """Hashes the copied files in a thread. The result is whether the draft repeats a stored incident."""
+        left = threading.Event()
+
+        def seal() -> bool:
+            for file in self.files:
+                digest = hashlib.sha256()
+                with self._path_of(file).open("rb") as stream:
+                    while not left.is_set() and (chunk := stream.read(CHUNK_BYTES)):
+                        digest.update(chunk)
+                file.sha256 = digest.hexdigest()
+            if left.is_set() or self._incident_with(_content_key(draft)):
+                return True
+            self._sync()
+            return False
+
+        thread = self._cleanup.enter_context(ThreadPoolExecutor(1))
+        self._cleanup.callback(left.set)
+        return thread.submit(seal)
+
+    def publish(self, draft: Incident, *, skip_repeat: bool) -> tuple[Incident, bool]:
         """The incident, and whether it is new. With `skip_repeat`, one of the same content and options stands in."""
         store = self._store
-        hashes = [file.sha256 for file in self.files]
-        # The order of the files matters only to clock offsets, which name them by number.
-        content = json.dumps([hashes if "clock_offsets_s" in options else sorted(hashes), options], sort_keys=True)
-        key = hashlib.sha256(content.encode()).hexdigest()
+        draft.content_key = key = _content_key(draft)
         if skip_repeat and (earlier := self._incident_with(key)):
             return incidents.load(store, earlier), False
 
-        now = time.time()
         self._sync()
-        Incident(self._draft, title or self._default_title(), description, now, now, self.files, key, options).save()
+        draft.save()
         for lock in LOCK, incidents.ANALYSIS_LOCK:  # so that deleting needs no space
             (self._draft / lock).touch()
         with locked(store.lock):
@@ -110,6 +146,12 @@ class Staging:
             incident.revision += 1
         return incident
 
+    def _append(self, data: bytes) -> None:
+        self._size_bytes += len(data)
+        check_size(self._size_bytes)
+        self._file.write(data)
+        self.files[-1].size_bytes += len(data)
+
     def _incident_with(self, key: str) -> str | None:
         try:
             incident_id = (self._store.imports / key).read_text()
@@ -129,6 +171,13 @@ class Staging:
         for file in self.files:
             sync(self._path_of(file))
         sync(self._draft / "files")
+
+
+def _content_key(incident: Incident) -> str:
+    hashes, options = [file.sha256 for file in incident.files], incident.options
+    # The order of the files matters only to clock offsets, which name them by number.
+    content = json.dumps([hashes if "clock_offsets_s" in options else sorted(hashes), options], sort_keys=True)
+    return hashlib.sha256(content.encode()).hexdigest()
 
 
 def sweep(store: Store) -> None:

@@ -1,8 +1,10 @@
+import hashlib
 import json
 import shutil
 import subprocess
 import sys
 import tarfile
+import threading
 from contextlib import ExitStack
 
 import psutil
@@ -21,6 +23,11 @@ from server.running import (
 )
 
 from tcpwhy.ingest.entries import entries_of
+from tcpwhy.ingest.importing import Request, import_into
+from tcpwhy.ingest.request import InputFile, Options
+from tcpwhy.store import incidents
+from tcpwhy.store.folder import Store
+from tcpwhy.store.staging import Staging
 
 
 @pytest.fixture
@@ -89,6 +96,24 @@ def test_a_killed_batch_is_finished_by_running_it_again(tmp_path, data_dir):
     assert [item["new"] for item in items][:2] == [False, False]
     assert stored(data_dir) == [(str(number), "ready") for number in range(3)]
     assert list((data_dir / "staging").iterdir()) == []
+
+
+def test_a_repeat_that_is_known_only_during_its_analysis_leaves_nothing(data_dir, monkeypatch):
+    store = Store(data_dir)
+    request = Request([InputFile(SYN_CAPTURE, SYN_CAPTURE.name)], None, "", Options())
+    first = import_into(store, request)
+    analyzing, look_up = threading.Event(), Staging._incident_with
+    monkeypatch.setattr(Staging, "_incident_with", lambda *args: analyzing.wait(PATIENCE_S) and look_up(*args))
+
+    def hear(stage, share):
+        if not stage.startswith("Storing"):
+            analyzing.set()
+
+    again = import_into(store, request, progress=hear)
+    assert (again.id, again.new, again.verdict) == (first.id, False, first.verdict)
+    assert list(store.staging.iterdir()) == []
+    [file] = incidents.load(store, first.id).files
+    assert file.sha256 == hashlib.sha256(SYN_CAPTURE.read_bytes()).hexdigest()
 
 
 def test_analyze_each_stores_nothing(mixed, data_dir):
