@@ -10,11 +10,13 @@ from tcpwhy.api.charts.offline import render_report
 from tcpwhy.api.dependencies import CurrentIncident, Database
 from tcpwhy.api.downloads import attachment
 from tcpwhy.api.fields import Limit, OffsetCursor, Page, page_at
+from tcpwhy.errors import UserError
 from tcpwhy.report.build import report
 from tcpwhy.report.connections import connections, present_id
 from tcpwhy.report.findings import findings
 from tcpwhy.report.model import Connection, Finding, Report
 from tcpwhy.report.notes import placed
+from tcpwhy.rules.registry import RULES
 from tcpwhy.store.disk import NotFoundError
 from tcpwhy.store.notes import notes_of
 
@@ -49,6 +51,8 @@ def list_findings(
     cursor: OffsetCursor = None,
 ) -> Page[Finding]:
     """List the findings, worst first."""
+    if rule and rule not in RULES:  # an empty list would pass for a clean bill of health
+        raise UserError(f"There is no rule {rule!r}.")
     connection = connection and (present_id(db, connection) or connection)
     return page_at(
         cursor, limit, lambda count, offset: findings(db, rule=rule, connection=connection, limit=count, offset=offset)

@@ -160,6 +160,7 @@ def _query(parser: ArgumentParser) -> None:
 
 def _rules(parser: ArgumentParser) -> None:
     parser.add_argument("rule", nargs="?", metavar="ID", help="the rule to explain")
+    flags.json(parser)
 
 
 def _completion(parser: ArgumentParser) -> None:

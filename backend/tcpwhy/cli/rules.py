@@ -3,7 +3,7 @@
 import sys
 from argparse import Namespace
 
-from tcpwhy.cli.terminal import table, width
+from tcpwhy.cli.terminal import print_json, table, width
 from tcpwhy.errors import UserError
 from tcpwhy.rules.registry import RULES
 from tcpwhy.rules.rule import Rule
@@ -16,6 +16,10 @@ def rule_named(rule_id: str) -> Rule:
 
 
 def run(args: Namespace) -> None:
+    if args.json:
+        listed = [_described(rule) for rule in RULES.values()]
+        print_json(_described(rule_named(args.rule)) if args.rule else {"items": listed})
+        return
     if args.rule is None:
         print(table(["Rule", "Finds"], [[rule.id, rule.title] for rule in RULES.values()]))
         return
@@ -28,3 +32,7 @@ def run(args: Namespace) -> None:
         Console(width=width()).print(Markdown(page))
     else:
         print(page)
+
+
+def _described(rule: Rule) -> dict[str, str]:
+    return {"id": rule.id, "title": rule.title, "doc": rule.doc}

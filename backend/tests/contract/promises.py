@@ -1,14 +1,21 @@
 """Every public name, one to a line. `python backend/tests/contract/promises.py` adds the new ones to promises.txt."""
 
+import re
 import tempfile
+from dataclasses import fields
+from importlib import resources
 from pathlib import Path
 
 from tcpwhy import limits, settings  # noqa: F401 (importing limits declares its settings)
+from tcpwhy.api.pages import PAGES
 from tcpwhy.api.routes import openapi
 from tcpwhy.cli.arguments import build_parser
+from tcpwhy.cli.sql import NUMBER_TYPES
+from tcpwhy.ingest.importing import Imported
 from tcpwhy.ingest.pipeline import analyze
 from tcpwhy.ingest.request import InputFile
 from tcpwhy.rules.registry import RULES
+from tcpwhy.store.analysis import CAUSES
 
 HERE = Path(__file__).parent
 KEPT = HERE / "promises.txt"
@@ -16,6 +23,10 @@ KEPT = HERE / "promises.txt"
 
 def promises():
     yield from (f"rule {rule_id}" for rule_id in RULES)
+    yield from (f"fact {rule.id} {name}" for rule in RULES.values() for name in rule.facts.split())
+    yield from (f"cause {cause}" for cause in CAUSES)
+    yield from (f"page {path}" for path in PAGES)
+    yield from (f"json import {field.name}" for field in fields(Imported))
     yield from (f"setting {setting.name}" for setting in settings.DECLARED)
     yield from _commands()
     yield from _api()
@@ -23,11 +34,16 @@ def promises():
 
 
 def _commands():
-    for name, parser in build_parser()[1].items():
+    root, commands = build_parser()
+    for name, parser in {"tcpwhy": root, **commands}.items():
         yield f"command {name}"
+        needed = [a.option_strings or a.metavar or a.dest for a in parser._actions if a.required and a.nargs != "*"]
+        yield f"command {name} needs {needed}"
         for action in parser._actions:
             for flag in action.option_strings if action.dest != "help" else []:
                 yield from (f"command {name} {flag} {choice}".strip() for choice in action.choices or [""])
+    script = resources.files("tcpwhy").joinpath("collect.sh").read_text()
+    yield from (f"collect.sh -{flag}" for flag in re.findall(r"\w", re.search(r"getopts (\S+)", script)[1]))
 
 
 def _api():
@@ -65,7 +81,15 @@ def _views():
     files = [InputFile(path, path.name) for path in sorted(HERE.glob("store/incidents/*/files/*"))]
     with tempfile.TemporaryDirectory() as folder, analyze(files, into=Path(folder, "analysis.duckdb")) as analysis:
         for view in "sources", "connections", "findings", "packets", "samples", "intervals":
-            yield from (f"sql {view}.{column}" for column in analysis.db.table(view).columns)
+            table = analysis.db.table(view)
+            for column, column_type in zip(table.columns, table.types, strict=True):
+                yield f"sql {view}.{column}"
+                yield f"sql {view}.{column}: {_family(column_type)}"
+
+
+def _family(column_type):
+    """A number may get wider, but must not turn into text."""
+    return "number" if column_type.id in NUMBER_TYPES else {"enum": "varchar"}.get(column_type.id, column_type.id)
 
 
 if __name__ == "__main__":

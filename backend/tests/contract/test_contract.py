@@ -2,10 +2,11 @@
 
 import json
 import shutil
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from contract.promises import HERE, KEPT, promises
-from server.running import TOKEN, Server, tcpwhy_json
+from server.running import TOKEN, Server, tcpwhy, tcpwhy_json
 
 RELEASED = json.loads((HERE / "released.json").read_text())
 
@@ -37,8 +38,30 @@ def test_a_stored_incident_opens_through_its_share(server):
 
 
 @pytest.mark.parametrize("link", RELEASED["links"])
-def test_a_link_gives_the_application(server, link):
+def test_a_link_gives_the_application_and_still_names_something(server, link):
+    """What the pages make of the other parameters is in browser/test_links.py."""
     assert '<div id="root">' in server.api.get(server.url + link).text
+    parts = urlsplit(link)
+    [token] = parse_qs(parts.fragment).get("share", [TOKEN])
+    with server.client(token) as caller:
+        assert caller.get(parts.path).json()["id"] == parts.path.rpartition("/")[2]
+        for finding in parse_qs(parts.query).get("finding", []):
+            assert caller.get(f"/incidents/{RELEASED['incident']['id']}/findings/{finding}").json()["id"] == finding
+
+
+def test_stored_options_and_numbers_still_apply(server):
+    sources = server.get(f"/incidents/{RELEASED['incident']['id']}/report")["sources"]
+    clocks = [(source["id"], source["name"], source["clock_basis"], source["clock_offset_s"]) for source in sources]
+    assert clocks == [(1, "server.pcap", "reference", 0), (2, "server-ss.txt", "user", 0.5)]
+
+
+def test_the_json_that_only_commands_print_keeps_its_keys(server):
+    """The rest of their JSON is the API's, and is in promises.txt."""
+    [entry] = tcpwhy_json("analyze", "--each", HERE / "store/incidents")["items"]
+    assert entry.keys() >= {"entry", "status", "error", "report"}
+    sql = "SELECT incident, incident_title FROM findings JOIN connections USING (incident, incident_title) LIMIT 1"
+    pooled = json.loads(tcpwhy("query", "--all", "--format", "json", sql, data_dir=server.data_dir).stdout)
+    assert pooled == [{"incident": RELEASED["incident"]["id"], "incident_title": RELEASED["incident"]["title"]}]
 
 
 def test_stored_content_is_still_known_to_import(server):

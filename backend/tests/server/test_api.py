@@ -127,6 +127,7 @@ def test_a_wrong_upload_is_refused_with_the_cause_and_leaves_nothing(server, req
         ("DELETE", "/incidents/0123456789abcdef", None, 404),
         ("GET", "{}/findings/none", None, 404),
         ("GET", "{}/findings?cursor=x", None, 422),
+        ("GET", "{}/findings?rule=packet-los", None, 422),
         ("GET", "{}/connections/1-99999999999999999999999", None, 404),
         ("GET", "{}/connections/'", None, 404),
         ("GET", "{}/files/9", None, 404),

@@ -274,3 +274,8 @@ def test_the_command_and_the_route_give_the_collect_script(run, server):
 def test_rules_lists_and_explains(run):
     assert [line.split()[0] for line in run("rules").out.splitlines()[1:]] == list(RULES)
     assert RULES["sack-hole-stuck"].doc.strip() in run("rules", "sack-hole-stuck").out
+
+
+def test_the_command_and_the_route_give_the_same_rules(run, server):
+    assert json.loads(run("rules", "--json").out)["items"] == server.get("/rules")["items"]
+    assert json.loads(run("rules", "reordering", "--json").out) == server.get("/rules/reordering")
