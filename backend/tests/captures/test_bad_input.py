@@ -60,6 +60,7 @@ DAMAGED = {
     "is damaged after frame 10 (the next one claims": TEN_FRAMES + b"\xee" * 100,
     "is damaged after frame 10 (zeros follow)": TEN_FRAMES + bytes(4096),
     "is damaged after frame 10 (the two lengths": c.pcapng(FRAMES[:11])[:-1] + b"\1",
+    "is damaged after frame 10 (a section is of a version": c.pcapng(FRAMES[:10]) + PCAPNG[:12] + b"\2" + PCAPNG[13:],
     "is damaged after frame 10 (a packet names an interface": c.pcapng(FRAMES[:10]) + c.packet(1, b"", interface_id=3),
 }
 

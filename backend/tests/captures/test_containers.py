@@ -88,8 +88,17 @@ def test_a_frame_without_a_stamp_takes_the_one_before(last_block):
     assert f"1 of {len(FRAMES)} frames with no possible stamp" in found.warnings[0]
 
 
-def test_drops_that_the_file_records_are_reported():
-    found = read(c.pcapng(FRAMES) + c.block(c.STATISTICS, bytes(12) + c.option(5, struct.pack("<Q", 17))))
+DROPS_IN_STATISTICS = c.block(c.STATISTICS, bytes(12) + c.option(5, struct.pack("<Q", 17)))
+DROPS_BEFORE_A_PACKET = c.packet(FRAMES[-1].time_ns // 1000, FRAMES[-1].data, 0, c.option(4, struct.pack("<Q", 17)))
+
+
+@pytest.mark.parametrize(
+    "blocks",
+    [DROPS_IN_STATISTICS, DROPS_BEFORE_A_PACKET, DROPS_BEFORE_A_PACKET + DROPS_IN_STATISTICS],
+    ids=["statistics", "epb_dropcount", "both"],
+)
+def test_drops_that_the_file_records_are_reported(blocks):
+    found = read(c.pcapng(FRAMES[:-1]) + blocks)
     assert found.warnings == ["x.pcap lacks packets: the capturing host could not keep up, and dropped 17."]
 
 

@@ -79,6 +79,7 @@ NATIVE = {
     "bsd loopback": (0, lambda p: (30 if is_v6(p) else 2).to_bytes(4, "little") + p),
     "openbsd loopback": (108, lambda p: (24 if is_v6(p) else 2).to_bytes(4) + p),
     "linux cooked": (113, lambda p: struct.pack("!HHH8s", 4, 1, 6, MAC) + kind(p) + p),
+    "ethernet in linux cooked": (113, lambda p: struct.pack("!HHH8sH", 4, 1, 6, MAC, 3) + ethernet(p)),
     "linux cooked v2": (276, lambda p: kind(p) + struct.pack("!HIHBB8s", 0, 2, 1, 4, 6, MAC) + p),
     "ip in ipv4": (ETHERNET, lambda p: outer(p, 41 if is_v6(p) else 4)),
     "ip in ipv6": (ETHERNET, lambda p: outer6(p, 41 if is_v6(p) else 4)),

@@ -7,7 +7,7 @@ use super::{Input, open};
 use crate::segment::{IcmpError, ReadSummary, Reader, Record, Segment};
 
 /// One file may have nanoseconds where another has microseconds.
-pub const SAME_STAMP_NS: i64 = 1000;
+const SAME_STAMP_NS: i64 = 1000;
 /// Stamps from several processors are a few frames out of order, and so the two copies of a frame are too.
 const REMEMBERED_RECORDS: usize = 32;
 const REPEATED: &str = "also in another file";

@@ -7,6 +7,8 @@ use super::{Buffer, ByteOrder, Envelope, Located, NO_PACKET, Stop};
 pub const SECTION_HEADER: u32 = 0x0a0d_0d0a;
 pub const MAGIC: &[u8] = &SECTION_HEADER.to_be_bytes();
 pub const BYTE_ORDER_MAGIC: u32 = 0x1a2b_3c4d;
+/// It changes only if a reader of this version would misread the section.
+pub const MAJOR_VERSION: u32 = 1;
 
 const OBSOLETE_PACKET: u32 = 2;
 const SIMPLE_PACKET: u32 = 3;
@@ -31,7 +33,9 @@ struct Interface {
     snaplen: u32,
     ticks_per_s: u64,
     offset_s: i64,
-    dropped_packets: u64,
+    /// A writer may count the same drops in its statistics and in its packets' options.
+    dropped_in_statistics: u64,
+    dropped_between_packets: u64,
 }
 
 #[derive(Default)]
@@ -49,7 +53,7 @@ impl Pcapng {
     pub fn dropped_packets(&self) -> u64 {
         self.interfaces
             .iter()
-            .map(|each| each.dropped_packets)
+            .map(|each| each.dropped_in_statistics.max(each.dropped_between_packets))
             .fold(self.dropped_in_earlier_sections, u64::saturating_add)
     }
 
@@ -75,6 +79,9 @@ impl Pcapng {
                 _ if NUMBERED_BLOCKS.contains(&block_type) => {
                     (Envelope { link_type: NO_PACKET, ..Envelope::default() }, 0..0)
                 }
+                SECTION_HEADER if self.major_version(block) != Some(MAJOR_VERSION) => {
+                    return damaged("a section is of a version of pcapng that is not known");
+                }
                 INTERFACE_DESCRIPTION | INTERFACE_STATISTICS => {
                     self.note_interface(block)?;
                     continue;
@@ -94,6 +101,10 @@ impl Pcapng {
         Ok(())
     }
 
+    fn major_version(&self, section: &[u8]) -> Option<u32> {
+        Some(self.order.halves(self.order.u32(section.get(12..16)?, 0)).0)
+    }
+
     fn note_interface(&mut self, block: &[u8]) -> Result<(), Stop> {
         let parsed = match self.order {
             ByteOrder::Little => parse_block_le(block),
@@ -107,7 +118,7 @@ impl Pcapng {
                 let dropped = [OptionCode::IsbIfDrop, OptionCode::IsbOsDrop]
                     .map(|code| self.number(&statistics.options, code).unwrap_or(0));
                 if let Some(interface) = self.interfaces.get_mut(statistics.if_id as usize) {
-                    interface.dropped_packets = dropped[0].saturating_add(dropped[1]);
+                    interface.dropped_in_statistics = dropped[0].saturating_add(dropped[1]);
                 }
             }
             _ => return damaged("an interface's block is malformed"),
@@ -126,7 +137,8 @@ impl Pcapng {
             snaplen: description.snaplen,
             ticks_per_s,
             offset_s: self.number(&description.options, OptionCode::IfTsoffset).unwrap_or(0) as i64,
-            dropped_packets: 0,
+            dropped_in_statistics: 0,
+            dropped_between_packets: 0,
         })
     }
 
@@ -134,15 +146,15 @@ impl Pcapng {
         self.order.u64(options.iter().find(|option| option.code == code)?.value())
     }
 
-    fn interface(&self, id: u32) -> Result<&Interface, Stop> {
+    fn interface(&mut self, id: u32) -> Result<&mut Interface, Stop> {
         self.interfaces
-            .get(id as usize)
+            .get_mut(id as usize)
             .map_or_else(|| damaged("a packet names an interface that was never described"), Ok)
     }
 
     /// Read directly, because the library allocates for each packet that has options.
     #[inline]
-    fn packet(&self, block_type: u32, block: &[u8]) -> Result<Located, Stop> {
+    fn packet(&mut self, block_type: u32, block: &[u8]) -> Result<Located, Stop> {
         let Some(room) = block.len().checked_sub(PACKET_HEADER_BYTES + 4) else {
             return damaged("a packet's block is too short");
         };
@@ -151,34 +163,39 @@ impl Pcapng {
         if kept_bytes as usize > room {
             return damaged("a packet is longer than its block");
         }
-        let interface = self.interface(id)?;
-        let stamp_ns = interface.stamp_ns(u64::from(high) << 32 | u64::from(low));
         let data = PACKET_HEADER_BYTES..PACKET_HEADER_BYTES + kept_bytes as usize;
-        let direction = self.direction(&block[data.end.next_multiple_of(4)..block.len() - 4]).unwrap_or(0);
+        let (direction, dropped) = self.packet_options(&block[data.end.next_multiple_of(4)..block.len() - 4]);
+        let interface = self.interface(id)?;
+        interface.dropped_between_packets = interface.dropped_between_packets.saturating_add(dropped);
+        let stamp_ns = interface.stamp_ns(u64::from(high) << 32 | u64::from(low));
         let envelope =
             Envelope { stamp_ns, link_type: interface.link_type, interface: id << 2 | direction, wire_bytes };
         Ok((envelope, data))
     }
 
-    /// The two lowest bits of the `epb_flags` option: 1 is inbound and 2 is outbound.
-    fn direction(&self, mut options: &[u8]) -> Option<u32> {
+    /// The direction in `epb_flags` (1 is inbound and 2 is outbound), and the packets dropped since the one before.
+    fn packet_options(&self, mut options: &[u8]) -> (u32, u64) {
         const FLAGS: u32 = 2;
+        const DROP_COUNT: u32 = 4;
+        let (mut direction, mut dropped) = (0, 0);
         while options.len() >= 8 {
             let (code, length) = self.order.halves(self.order.u32(options, 0));
-            if code == FLAGS {
-                return Some(self.order.u32(options, 4) & 0b11);
+            match code {
+                FLAGS => direction = self.order.u32(options, 4) & 0b11,
+                DROP_COUNT => dropped = self.order.u64(&options[4..]).unwrap_or(0),
+                _ => {}
             }
-            options = options.get(4 + (length as usize).next_multiple_of(4)..)?;
+            options = options.get(4 + (length as usize).next_multiple_of(4)..).unwrap_or_default();
         }
-        None
+        (direction, dropped)
     }
 
-    fn simple_packet(&self, block: &[u8]) -> Result<Located, Stop> {
+    fn simple_packet(&mut self, block: &[u8]) -> Result<Located, Stop> {
         let Some(room) = block.len().checked_sub(SIMPLE_PACKET_HEADER_BYTES + 4) else {
             return damaged("a packet's block is too short");
         };
-        let interface = self.interface(0)?;
         let wire_bytes = self.order.u32(block, 8);
+        let interface = self.interface(0)?;
         let snaplen = if interface.snaplen == 0 { u32::MAX } else { interface.snaplen };
         let kept_bytes = room.min(wire_bytes.min(snaplen) as usize);
         let envelope = Envelope { stamp_ns: None, link_type: interface.link_type, interface: 0, wire_bytes };

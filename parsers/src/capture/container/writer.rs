@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 
 use super::Frame;
-use super::pcapng::{BYTE_ORDER_MAGIC, ENHANCED_PACKET, INTERFACE_DESCRIPTION, SECTION_HEADER};
+use super::pcapng::{BYTE_ORDER_MAGIC, ENHANCED_PACKET, INTERFACE_DESCRIPTION, MAJOR_VERSION, SECTION_HEADER};
 
 const IF_NAME: u16 = 2;
 const IF_TSRESOL: u16 = 9;
@@ -19,10 +19,9 @@ pub struct Writer<W> {
 
 impl<W: Write> Writer<W> {
     pub fn new(file: W) -> io::Result<Self> {
-        const VERSION_1_0: u32 = 1;
         const UNKNOWN_LENGTH: u32 = u32::MAX;
         let mut writer = Self { file, interfaces: HashMap::new(), body: Vec::new() };
-        writer.words(&[BYTE_ORDER_MAGIC, VERSION_1_0, UNKNOWN_LENGTH, UNKNOWN_LENGTH]);
+        writer.words(&[BYTE_ORDER_MAGIC, MAJOR_VERSION, UNKNOWN_LENGTH, UNKNOWN_LENGTH]);
         writer.end_block(SECTION_HEADER)?;
         Ok(writer)
     }

@@ -47,13 +47,13 @@ pub fn first_layer(link_type: u16, cursor: &mut Cursor, context: &mut Context) -
         LINUX_SLL => {
             let header = cursor.take::<16>()?;
             cooked(be16(header, 2), header[1].into(), &header[6..14], header[5], context)?;
-            Ok(Layer::EtherType(be16(header, 14)))
+            Ok(cooked_payload(be16(header, 14)))
         }
         LINUX_SLL2 => {
             let header = cursor.take::<20>()?;
             let interface_and_direction = u64::from(be32(header, 4)) << 8 | u64::from(header[10]);
             cooked(be16(header, 8), interface_and_direction, &header[12..], header[11], context)?;
-            Ok(Layer::EtherType(be16(header, 0)))
+            Ok(cooked_payload(be16(header, 0)))
         }
         PPP | PPP_HDLC if !matches!(cursor.peek()?, 0x0f | 0x8f) => Ok(Layer::Ppp),
         PPP | PPP_HDLC | CISCO_HDLC => Ok(Layer::EtherType(be16(cursor.take::<4>()?, 2))),
@@ -85,6 +85,13 @@ fn cooked(device_type: u16, place: u64, address: &[u8], address_bytes: u8, conte
     let unused_bits = 8 * u32::from(8u8.saturating_sub(address_bytes));
     context.seen_at(be64(address, 0).checked_shr(unused_bits).unwrap_or(0));
     Ok(())
+}
+
+/// tcpdump.org gives protocol 3 no meaning. Wireshark reads a whole Ethernet frame after it.
+#[inline]
+fn cooked_payload(protocol: u16) -> Layer {
+    const ETH_P_ALL: u16 = 3;
+    if protocol == ETH_P_ALL { Layer::Ethernet } else { Layer::EtherType(protocol) }
 }
 
 #[inline]
