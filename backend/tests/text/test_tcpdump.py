@@ -6,7 +6,12 @@ import textwrap
 from functools import cache
 
 import pytest
+from captures.outcome import STORY
+from captures.wrappers import ETHERNET, kind, with_extension_headers, wrapped
 from text.reading import read, recording
+
+from fixtures.scenarios import REPLAYS
+from fixtures.scenarios.frames import ethernet
 
 COLUMNS = ["dir", "seq", "payload_bytes", "ack", "window_field", "window_shift", "flags", "kind", "sack_edges"]
 
@@ -49,6 +54,32 @@ def test_flags_change_nothing(flags):
 def test_recordings_give_the_same_findings(name, flags):
     pcap, capture = captured(name, judged=True)
     assert essence(read(printed(pcap, flags), judged=True)) == essence(capture)
+
+
+IPV6 = STORY.ip_packets(REPLAYS["ipv6"])
+LAYERS = {
+    "addresses that end like flags": lambda p: bytes.fromhex("0242ac1100e3 0242ac1100ee") + kind(p) + p,
+    "hop-by-hop": lambda p: ethernet(with_extension_headers(p, 0, bytes([6, 0, 1, 4, 0, 0, 0, 0]))),
+}
+
+
+@pytest.mark.parametrize("flags", ["-ne", "-nv"])
+@pytest.mark.parametrize("name", LAYERS)
+def test_the_layers_below_tcp_change_nothing(name, flags):
+    pcap = wrapped(IPV6, ETHERNET, LAYERS[name])
+    text, capture = read(printed(pcap, flags)), read(pcap)
+    assert (essence(text), text.report.warnings) == (essence(capture), [])
+    assert text.report.connections[0].server == capture.report.connections[0].server
+
+
+def test_packets_that_tcpdump_gave_up_on_are_reported():
+    lines = [
+        "10:00:00.000000 IP 192.0.2.1.40000 > 192.0.2.2.80: Flags [S], seq 1000, win 9, length 0",
+        "10:00:00.100000 IP bad-len 0",
+        "10:00:00.200000 IP6 2001:db8::1 > 2001:db8::2: [|tcp]",
+    ]
+    [warning] = read("\n".join(lines)).report.warnings
+    assert warning.startswith("x.txt was not read in full at lines 2, 3: tcpdump did not decode")
 
 
 REWRAPS = {

@@ -7,11 +7,14 @@ use crate::segment::{ACK, CWR, ECE, FIN, IcmpKind, Options, PSH, RST, SYN, URG};
 /// BIG TCP goes to 512 KiB. More is a range whose end was cut off.
 const MAX_PAYLOAD_BYTES: u32 = 1 << 20;
 
+/// Each is a number or a name.
+pub type HostAndPort<'a> = (&'a str, &'a str);
+
 pub struct Header<'a> {
     /// The stamp, and the headers of the layers below.
     pub before: &'a str,
-    pub from: &'a str,
-    pub to: &'a str,
+    pub from: HostAndPort<'a>,
+    pub to: HostAndPort<'a>,
     flags: u8,
     is_old: bool,
     after: &'a str,
@@ -39,9 +42,7 @@ pub fn find(text: &str) -> Option<Header<'_>> {
         let colon = to_word.rfind(':')?;
         let colon = if to_word.ends_with(')') { to_word[..colon].rfind(':').unwrap_or(colon) } else { colon };
         let (to, rest) = (&right[..colon], right[colon + 1..].trim_ascii_start());
-        if !from.contains(['.', ':']) || !to.contains(['.', ':']) {
-            return None;
-        }
+        let (from, to) = ends(before, from, to)?;
         let (letters, after, is_old) = match rest.strip_prefix("Flags") {
             Some(rest) => rest.trim_ascii_start().strip_prefix('[')?.split_once(']').map(|(a, b)| (a, b, false))?,
             None => {
@@ -59,6 +60,23 @@ pub fn find(text: &str) -> Option<Header<'_>> {
     })
 }
 
+/// After an IPv6 extension header the ports stand apart from their hosts: `a > b: HBH 1 > 2: Flags`.
+fn ends<'a>(before: &'a str, from: &'a str, to: &'a str) -> Option<(HostAndPort<'a>, HostAndPort<'a>)> {
+    if is_hardware_address(from) {
+        return None; // the last byte of `02:42:ac:11:00:e3` would pass for flags
+    }
+    from.rsplit_once(['.', ':']).zip(to.rsplit_once(['.', ':'])).or_else(|| {
+        let (left, right) = before.rsplit_once(" > ").filter(|_| !from.is_empty() && !to.is_empty())?;
+        let (sender, (receiver, _)) = (left.rsplit([' ', '\t']).next()?, right.split_once(": ")?);
+        (sender.contains(['.', ':']) && !receiver.contains(' ')).then_some(((sender, from), (receiver, to)))
+    })
+}
+
+fn is_hardware_address(word: &str) -> bool {
+    let is_byte = |digits: &str| digits.len() <= 2 && u8::from_str_radix(digits, 16).is_ok();
+    word.split(':').all(is_byte) && word.split(':').count() == 6
+}
+
 /// Whether text holds a part of a TCP header.
 pub fn is_fragment(text: &str) -> bool {
     let follows_numbers = |before: &str| {
@@ -70,6 +88,11 @@ pub fn is_fragment(text: &str) -> bool {
         || text
             .split_once(": Flags [")
             .is_some_and(|(before, after)| before.contains(" > ") && after.starts_with(|letter| flag(letter).is_some()))
+}
+
+/// tcpdump gives up at the snaplen (`[|tcp]`, whose bar is gone by now), and where offload left the IP length 0.
+pub fn is_undecoded(text: &str) -> bool {
+    text.contains("bad-len ") || text.trim_ascii_end().ends_with("[ tcp]") && !text.contains("ICMP")
 }
 
 /// `a.1 > b.2: tcp 0`.

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::net::{IpAddr, Ipv6Addr};
 
+use super::header::HostAndPort;
 use crate::segment::{Address, Endpoint};
 use crate::text::services;
 
@@ -16,9 +17,8 @@ pub struct Hosts {
 }
 
 impl Hosts {
-    /// `192.0.2.1.80` or `srv.example.net.www`. A port that has an unknown name is 0.
-    pub fn endpoint(&mut self, word: &str) -> Endpoint {
-        let (host, port) = word.rsplit_once(['.', ':']).unwrap_or((word, ""));
+    /// A port that has an unknown name is 0.
+    pub fn endpoint(&mut self, (host, port): HostAndPort) -> Endpoint {
         let port = port.parse().ok().or_else(|| services::port(port));
         self.has_unknown_service |= port.is_none();
         Endpoint { address: self.address(host), port: port.unwrap_or(0) }

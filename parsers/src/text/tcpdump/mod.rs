@@ -27,12 +27,14 @@ const LOOKAHEAD_RECORDS: usize = 4096;
 
 const QUIET: &str = "with -q, tcpdump prints no flags and no sequence numbers";
 const CUT_OFF: &str = "a TCP packet is cut off before its numbers, or not as tcpdump prints it";
+const UNDECODED: &str = "tcpdump did not decode the packet. Give the capture itself, written with -w";
 const NO_WINDOW: &str = "a TCP packet is cut off before its window, which is taken to be unchanged";
 
 pub fn open(path: &Path, source: u32, max_line_bytes: usize) -> io::Result<Box<dyn Reader>> {
     Ok(Box::new(TextReader::new(Lines::open(path, max_line_bytes)?, source)))
 }
 
+/// For the fuzzer.
 pub fn from_bytes(bytes: Vec<u8>) -> io::Result<Box<dyn Reader>> {
     let lines = Lines::new(Decompressed::new(io::Cursor::new(bytes))?, usize::MAX);
     Ok(Box::new(TextReader::new(lines, 1)))
@@ -98,6 +100,8 @@ impl TextReader {
     fn skip(&mut self, packet: &Printed) {
         if header::is_quiet(&packet.text) {
             self.unread.add(packet.line, QUIET);
+        } else if header::is_undecoded(&packet.text) {
+            self.unread.add(packet.line, UNDECODED);
         } else if header::is_fragment(&packet.text)
             || packet.text.contains("proto TCP") && !packet.text.contains("ICMP")
         {
