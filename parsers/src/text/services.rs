@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use foldhash::HashMap;
 
 static PORTS: LazyLock<HashMap<&str, u16>> = LazyLock::new(|| {
-    let entries = include_str!("services.txt").lines().filter_map(|line| line.split_once(' '));
-    entries.filter_map(|(name, port)| Some((name, port.parse().ok()?))).collect()
+    let entries = include_str!("services.txt").lines().filter(|line| !line.starts_with('#'));
+    entries.filter_map(|line| line.split_once(' ').and_then(|(name, port)| Some((name, port.parse().ok()?)))).collect()
 });
 
 pub fn port(name: &str) -> Option<u16> {
