@@ -9,6 +9,7 @@ from fixtures.scenarios import REPLAYS, frames
 from fixtures.scenarios.frames import Frame, ethernet
 from tcpwhy.errors import UserError
 from tcpwhy.ingest.request import InputFile
+from tcpwhy.ingest.wireshark import dissect, tools
 
 # The four main faults, SACK and reordering, ICMP, duplicated frames, IPv6, pcapng and Linux cooked headers.
 RECORDINGS = [
@@ -121,3 +122,20 @@ def test_a_tool_that_hangs_is_stopped(tmp_path, monkeypatch):
     monkeypatch.setenv("TCPWHY_WIRESHARK_TIME_LIMIT_S", "1")
     with pytest.raises(UserError, match=r"Converting x\.pcap took longer than its limit of 1 s"):
         outcome(b"snoop\0\0\0\0\0\0\2\0\0\0\4")
+
+
+@pytest.mark.parametrize(
+    ("complaint", "cause"),
+    [
+        ("Some fields aren't valid: sll.ifindex", "too old"),
+        ("You don't have permission to read the file", "AppArmor"),
+        ("", "tshark failed"),
+    ],
+)
+def test_a_fault_of_tshark_is_not_blamed_on_the_file(complaint, cause):
+    assert cause in tools.trouble(complaint, 0)
+
+
+def test_ip_under_mpls_is_found_though_wireshark_4_4_does_not_list_it():
+    fields = {"frame_protocols": ["eth:ethertype:ip:gre:mpls:tcp"], "ip_version": ["4", "6"]}
+    assert dissect._protocols(fields) == ["eth", "ethertype", "ip", "gre", "mpls", "ipv6", "tcp"]

@@ -21,7 +21,7 @@ LINK_FIELDS = "frame.interface_id eth.src eth.dst vlan.id sll.pkttype sll.ifinde
 FIELDS = [
     *LINK_FIELDS,
     *("frame.number", "frame.time_epoch", "frame.cap_len", "frame.protocols"),
-    *("ip.src", "ip.dst", "ip.ttl", "ip.id", "ipv6.src", "ipv6.dst", "ipv6.hlim"),
+    *("ip.version", "ip.src", "ip.dst", "ip.ttl", "ip.id", "ipv6.src", "ipv6.dst", "ipv6.hlim"),
     *("icmp.type", "icmp.code", "icmp.mtu", "icmpv6.type", "icmpv6.code", "icmpv6.mtu"),
     *("tcp.srcport", "tcp.dstport", "tcp.seq_raw", "tcp.ack_raw", "tcp.flags", "tcp.window_size_value"),
     *("tcp.len", "tcp.hdr_len", "tcp.options", "tcp.option_kind", "tcp.options.mss_val", "tcp.options.wscale.shift"),
@@ -104,7 +104,7 @@ def _stamp_ns(fields: Fields) -> int | None:
 
 def _record(fields: Fields) -> list[object] | None:
     """Of the first TCP header, as in the native decoder: what a segment carries is payload."""
-    protocols = fields.get("frame_protocols", [""])[0].split(":")
+    protocols = _protocols(fields)
     if "tcp" not in protocols:
         return ["skip", "unknown link type"] if protocols[0] in ("", "data", "user_dlt") else None
     below = protocols[: protocols.index("tcp")]
@@ -122,6 +122,16 @@ def _record(fields: Fields) -> list[object] | None:
         return ["tcp", *route, *_header(fields), *inner[2:], zlib.crc32(repr(place).encode()), *_options(fields)]
     except (LookupError, ValueError):
         return ["skip", "TCP header cut short or malformed"]
+
+
+def _protocols(fields: Fields) -> list[str]:
+    """Wireshark 4.4 leaves out of its list the IP layer that follows MPLS. IPv6 has an `ip.version` too."""
+    protocols, versions = fields.get("frame_protocols", [""])[0].split(":"), fields.get("ip_version", [])
+    is_ip = [protocol in ("ip", "ipv6") for protocol in protocols]
+    if "mpls" in protocols and sum(is_ip) < len(versions):
+        after = protocols.index("mpls") + 1
+        protocols.insert(after, "ipv6" if versions[sum(is_ip[:after])] == "6" else "ip")
+    return protocols
 
 
 def _ip_headers(fields: Fields, protocols: list[str]) -> list[tuple[str, str, str, int | str]]:

@@ -59,4 +59,10 @@ def trouble(complaint: str, frames: int) -> str:
     """A tool's complaint about a file, as the rest of a sentence. Its own words may quote the file's content."""
     if "cut short" in complaint:
         return f"is cut short after frame {frames}: it was still being written, or the copy is incomplete."
-    return f"is damaged after frame {frames}, and the rest was not read."
+    if "damaged or corrupt" in complaint or "decompress" in complaint:
+        return f"is damaged after frame {frames}, and the rest was not read."
+    if "fields aren't valid" in complaint:
+        return "was not read, because this tshark is too old to know some of the fields that are needed. Upgrade it."
+    if "permission" in complaint:
+        return "was not read, because Wireshark's tools may not open it. AppArmor or a sandbox can cause that."
+    return f"was not read after frame {frames}, because tshark failed. Run `tshark -r` on it to see why."
