@@ -4,7 +4,9 @@ import json
 import re
 from argparse import Action
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from tcpwhy import limits, settings
@@ -25,11 +27,10 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |\n" for line in lines)
 
 
-def settings_table() -> str:
-    declared = [value for module in (settings, limits) for value in vars(module).values()]
+def settings_table(module: ModuleType) -> str:
     rows = [
         [f"`{setting.name}`", "" if setting.default is None else str(setting.default), setting.doc]
-        for setting in declared
+        for setting in vars(module).values()
         if isinstance(setting, settings.Setting)
     ]
     return table(["Variable", "Default", "Meaning"], rows)
@@ -106,7 +107,8 @@ BLOCKS: dict[str, Callable[[], str]] = {
     "rule-list": rule_list,
     "rules": rule_pages,
     "views": views,
-    "settings": settings_table,
+    "settings": partial(settings_table, settings),
+    "limits": partial(settings_table, limits),
     "commands": commands,
     "routes": routes,
 }

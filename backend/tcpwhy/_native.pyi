@@ -15,7 +15,6 @@ class CaptureSummary:
     warnings: list[str]
 
 class CaptureInput:
-    source: int
     def __init__(
         self,
         source: int,
@@ -66,6 +65,12 @@ class TextLog:
     def next_samples(self) -> tuple[ArrowTable, int] | None: ...
     def finish(self, interval_s: float | None) -> TextSummary: ...
 
+class LoneDump:
+    sockets: list[tuple[str, str]]
+    stamp_s: float | None
+    line_to_stamp: int | None
+
+def lone_dump(path: Path, name: str, max_line_bytes: int) -> LoneDump | None: ...
 def no_samples() -> ArrowTable: ...
 def text_lines(path: Path, first: int, count: int, max_line_bytes: int) -> list[str]: ...
 

@@ -21,7 +21,7 @@ UNPACK_RATIO = Setting(
 )
 ARCHIVE_DEPTH = Setting("TCPWHY_MAX_ARCHIVE_DEPTH", count, 4, "Archives inside archives.")
 TUNNEL_DEPTH = Setting("TCPWHY_MAX_TUNNEL_DEPTH", count, 8, "Tunnels inside tunnels. Deeper frames are counted.")
-LINE_BYTES = Setting("TCPWHY_MAX_LINE_BYTES", count, 65_536, "The length of a line of text.")
+LINE_BYTES = Setting("TCPWHY_MAX_LINE_BYTES", count, 65_536, "What is read of one line of text.")
 WIRESHARK_TIME_S = Setting(
     "TCPWHY_WIRESHARK_TIME_LIMIT_S", count, 1800, "The time that editcap or pyshark may take to read one file."
 )

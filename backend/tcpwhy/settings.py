@@ -91,10 +91,13 @@ MAX_QUEUED = Setting(
     "TCPWHY_MAX_QUEUED", count, 100, "How many analyses may wait or run before the server answers uploads with 503."
 )
 ANALYSIS_TIME_LIMIT_S = Setting(
-    "TCPWHY_ANALYSIS_TIME_LIMIT_S", count, 3600, "The time that the analysis of a stored incident may take."
+    "TCPWHY_ANALYSIS_TIME_LIMIT_S", count, 3600, "The time that a stored or batched analysis may take."
 )
 ANALYSIS_MEMORY_LIMIT_MB = Setting(
-    "TCPWHY_ANALYSIS_MEMORY_LIMIT_MB", count, 8192, "The memory that the analysis of a stored incident may take."
+    "TCPWHY_ANALYSIS_MEMORY_LIMIT_MB",
+    count,
+    8192,
+    "The memory that a stored or batched analysis may take.",
 )
 QUERY_TIME_LIMIT_S = Setting("TCPWHY_QUERY_TIME_LIMIT_S", count, 300, "The time that the SQL of `query` may take.")
 QUERY_MEMORY_LIMIT_MB = Setting(

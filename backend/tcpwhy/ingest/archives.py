@@ -15,9 +15,11 @@ from tcpwhy.errors import UserError
 from tcpwhy.ingest.sniffing import Kind
 
 CHUNK_BYTES = 2**20
-# RuntimeError is zipfile's for a compression method that it lacks.
+# RuntimeError is zipfile's for a feature of the format that it lacks.
 DAMAGE = (OSError, EOFError, ValueError, RuntimeError, tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error)
 ZIP_ENCRYPTED = 0x1
+# Windows packs files of over 2 GB with Deflate64, which is not among these.
+ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
 
 
 Read = Callable[[int], bytes]
@@ -69,6 +71,8 @@ class Unpacker:
                 self._admit(label, member.file_size)
                 if member.flag_bits & ZIP_ENCRYPTED:
                     self._warnings.append(f"{label} has a password on {member.filename}. Unpack it first.")
+                elif member.compress_type not in ZIP_METHODS:
+                    self._warnings.append(f"{label} has {member.filename} in an unusual compression. Unpack it first.")
                 elif not stat.S_ISLNK(member.external_attr >> 16):
                     with archive.open(member) as content:
                         yield member.filename.replace("\\", "/"), cast(zipfile.ZipExtFile, content).read1

@@ -1,32 +1,31 @@
 """Turns files, folders and archives into numbered sources."""
 
-import contextlib
-import hashlib
 import os
-import shutil
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+import stat
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
+from itertools import count
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Literal
 
 from tcpwhy import _native, limits
 from tcpwhy.errors import UserError
+from tcpwhy.ingest.found import Found, chunks, without_repeats
 from tcpwhy.ingest.request import InputFile, Pins, Progress
+from tcpwhy.ingest.series import find_series, join
 from tcpwhy.ingest.sniffing import HEAD_BYTES, Kind, kind_of
 
 if TYPE_CHECKING:
     from tcpwhy.ingest.archives import Unpacker
 
-CHUNK_BYTES = 2**20
 # What file managers and version control leave in a folder.
 CLUTTER = {".DS_Store", "__MACOSX", "Thumbs.db", "desktop.ini", ".git"}
 
 
 @dataclass(frozen=True)
 class Source:
-    """`path` is plain, gzip or zstd."""
+    """One file, or a series of ss dumps joined into one. `path` is plain, gzip or zstd."""
 
     id: int
     name: str
@@ -43,7 +42,7 @@ class Gathered:
 
 @dataclass(frozen=True)
 class _Entry:
-    """A file on its way to becoming a source. `key` is its key in `Pins`, and `label` names it in messages."""
+    """A file, a folder or an archive that is still to be looked into. `depth` counts the archives around it."""
 
     path: Path
     name: str
@@ -60,30 +59,52 @@ class _Entry:
 
 def gather(files: Sequence[InputFile], pins: Pins, scratch: Path, progress: Progress | None = None) -> Gathered:
     """Files of no use are left out with a warning. Raises UserError past a limit."""
-    gatherer = _Gatherer(files, pins, scratch, progress)
+    walk = _Walk(files, scratch, progress)
     for position, file in enumerate(files):
         name = printable_name(file.name)
-        gatherer.add(_Entry(file.path, PurePosixPath(name).name or name, name, str(position)))
-    return Gathered(gatherer.sources, replace(pins, source_ids=gatherer.ids), gatherer.warnings)
+        walk.add(_Entry(file.path, PurePosixPath(name).name or name, name, str(position)))
+
+    # Two dumps of an idle socket can be the same to the byte, and are still two moments of a series.
+    found = without_repeats(walk.found, walk.warnings, apart=lambda file: file.name)
+    series_of = {file: series for series in find_series(found, pins.source_ids) for file in series}
+    found = without_repeats(found, walk.warnings, apart=lambda file: file in series_of and file.key)
+
+    ids, sources = dict(pins.source_ids), {}
+    new_ids = count(max(ids.values(), default=0) + 1)
+    for members in (series_of.get(file, [file]) for file in found):
+        if (number := ids.get(members[0].key) or next(new_ids)) not in sources:
+            ids |= {member.key: number for member in members}
+            sources[number] = _source(number, members, scratch)
+    return Gathered(list(sources.values()), replace(pins, source_ids=ids), walk.warnings)
 
 
-class _Gatherer:
-    def __init__(self, files: Sequence[InputFile], pins: Pins, scratch: Path, progress: Progress | None) -> None:
-        self.sources: list[Source] = []
+def _source(number: int, members: Sequence[Found], scratch: Path) -> Source:
+    first, last = members[0], members[-1]
+    if first is last:
+        return Source(number, first.name, first.path, first.form)
+    scratch.mkdir(exist_ok=True)
+    join(members, log := scratch / f"series-{number}")
+    return Source(number, f"{first.name} to {last.name} ({len(members):,} files)", log, "text")
+
+
+class _Walk:
+    """Opens folders and archives, and keeps the captures and the text in them."""
+
+    def __init__(self, files: Sequence[InputFile], scratch: Path, progress: Progress | None) -> None:
+        self.found: list[Found] = []
         self.warnings: list[str] = []
-        self.ids = dict(pins.source_ids)
         self._files, self._scratch, self._progress = files, scratch, progress
-        self._last_id = max(self.ids.values(), default=0)
         self._keys: set[str] = set()
-        self._by_head: defaultdict[bytes, list[_Entry]] = defaultdict(list)
-        self._digest = cache(_digest)
 
     def add(self, entry: _Entry) -> None:
         try:
-            if entry.path.is_dir():
+            mode = entry.path.stat().st_mode
+            if stat.S_ISDIR(mode):
                 self._add_members(entry, files_in(entry.path), entry.depth)
+            elif stat.S_ISREG(mode):
+                self._add_file(entry)
             else:
-                self._add_file(entry if entry.path.is_file() else self._saved(entry))
+                self.warnings.append(f"{entry.label} is neither a file nor a folder.")
         except OSError as error:
             self.warnings.append(f"{entry.label} cannot be read: {error.strerror or error}.")
 
@@ -98,25 +119,18 @@ class _Gatherer:
         if kind == "text" and content.is_compressed:
             _check_unpacked_size(entry)
         if kind == "capture" or kind == "text":
-            self._add_source(entry, kind, head)
+            self._keep(entry, kind, head)
         else:
             self._unpack(entry, "gzip" if content.is_compressed and kind != "tar" else kind)
 
-    def _add_source(self, entry: _Entry, form: Literal["capture", "text"], head: bytes) -> None:
-        for earlier in self._by_head[head]:
-            if self._digest(earlier.path) == self._digest(entry.path):
-                self.warnings.append(f"{entry.label} has the same content as {earlier.label}, and counts once.")
-                return
-        if len(self.sources) >= limits.FILES():
+    def _keep(self, entry: _Entry, form: Literal["capture", "text"], head: bytes) -> None:
+        if len(self.found) >= limits.FILES():
             raise limits.too_many_files(entry.label)
-        self._by_head[head].append(entry)
         key = entry.key
         while key in self._keys:  # an archive can hold one name twice
             key += "/"
         self._keys.add(key)
-        if key not in self.ids:
-            self.ids[key] = self._last_id = self._last_id + 1
-        self.sources.append(Source(self.ids[key], entry.name, entry.path, form))
+        self.found.append(Found(entry.path, entry.name, entry.label, key, form, hash(head)))
 
     def _unpack(self, entry: _Entry, kind: Kind) -> None:
         if entry.depth >= limits.ARCHIVE_DEPTH():
@@ -135,20 +149,12 @@ class _Gatherer:
         for name, path in wanted:
             self.add(entry.member(name, path, depth))
 
-    def _saved(self, entry: _Entry) -> _Entry:
-        """A pipe, such as the shell's `<(...)`, can be read only once."""
-        with entry.path.open("rb") as pipe:
-            copy = self._scratch / f"pipe-{entry.key}"
-            with copy.open("wb") as file:
-                shutil.copyfileobj(pipe, file)
-        return replace(entry, path=copy)
-
     @cached_property
     def _unpacker(self) -> "Unpacker":
         from tcpwhy.ingest.archives import Unpacker  # tarfile and zipfile take 20 ms to import
 
         folders = [path for file in self._files if file.path.is_dir() for _, path in files_in(file.path)]
-        paths = [*folders, *(file.path for file in self._files), *self._scratch.glob("pipe-*")]
+        paths = [*folders, *(file.path for file in self._files)]
         packed_bytes = sum(path.stat().st_size for path in paths if path.is_file())
         return Unpacker(self._scratch / "unpacked", packed_bytes, self.warnings)
 
@@ -175,23 +181,7 @@ def printable_name(name: str) -> str:
     return "".join(character if character.isprintable() else "\N{REPLACEMENT CHARACTER}" for character in name)
 
 
-def _chunks(path: Path) -> Iterator[bytes]:
-    """The content up to any damage, which its reader reports, or until it is past the limit."""
-    content, room = _native.Decompressed(path), limits.unpacked_bytes(path.stat().st_size)
-    with contextlib.suppress(OSError):
-        while (room >= 0 or not content.is_compressed) and (chunk := content.read(CHUNK_BYTES)):
-            room -= len(chunk)
-            yield chunk
-
-
-def _digest(path: Path) -> bytes:
-    digest = hashlib.sha256()
-    for chunk in _chunks(path):
-        digest.update(chunk)
-    return digest.digest()
-
-
 def _check_unpacked_size(entry: _Entry) -> None:
     allowed_bytes = limits.unpacked_bytes(entry.path.stat().st_size)
-    if sum(map(len, _chunks(entry.path))) > allowed_bytes:
+    if sum(map(len, chunks(entry.path))) > allowed_bytes:
         raise limits.too_large(entry.label, allowed_bytes)

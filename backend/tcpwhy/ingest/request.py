@@ -36,7 +36,8 @@ class Options:
 class Pins:
     """What an earlier analysis of the same incident decided, and links depend on.
 
-    `source_ids` maps a file's position among the inputs and its path inside an archive to its number.
+    `source_ids` maps a file's position among the inputs and its path inside an archive to its source's number. The
+    files of a series share one, and stand in their order.
     """
 
     source_ids: Mapping[str, int] = field(default_factory=dict)

@@ -85,7 +85,7 @@ def match_sockets(db: DuckDBPyConnection, clocks: Mapping[int, Clock], options: 
 
 
 def scattered_logs(db: DuckDBPyConnection) -> list[str]:
-    """A warning if one socket's samples are spread over files. Each file has its own clock."""
+    """A warning if one socket's samples are spread over files that did not make a series."""
     [(files,)] = db.execute("""
         SELECT max(files) FROM (
             SELECT count(DISTINCT source) AS files FROM private.sockets
@@ -95,8 +95,8 @@ def scattered_logs(db: DuckDBPyConnection) -> list[str]:
     if (files or 0) < 2:
         return []
     return [
-        f"{files:,} files hold one sample each of the same socket, and trends are followed only within a file. "
-        "Join them in time order into one (`cat`), so that growth and restarts can show."
+        f"{files:,} files hold one sample each of the same socket, and their names do not make them a series. "
+        "Number them in time order (ss-1.txt, ss-2.txt) and give them together, so that growth and restarts can show."
     ]
 
 

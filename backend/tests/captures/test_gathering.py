@@ -10,6 +10,7 @@ from captures import containers as c
 from captures.outcome import STORY, clean, frames_of, outcome, outcome_of, read, story_packets, write
 
 from fixtures.scenarios.frames import Frame
+from tcpwhy.cli.inputs import input_files
 from tcpwhy.errors import UserError
 from tcpwhy.ingest.gather import gather
 from tcpwhy.ingest.request import InputFile, Pins
@@ -71,10 +72,12 @@ def test_a_folder_is_its_files(tmp_path):
     assert list(found.sources) == ["a.pcap0", "a.pcap1.gz"]
 
 
-def test_a_pipe_is_read(tmp_path):
+def test_a_pipe_on_the_command_line_is_read_and_one_in_a_batch_is_not_waited_for(tmp_path):
     os.mkfifo(pipe := tmp_path / "63")
+    assert gather([InputFile(pipe, "63")], Pins(), tmp_path).warnings == ["63 is neither a file nor a folder."]
     threading.Thread(target=pipe.write_bytes, args=[PCAP], daemon=True).start()
-    assert outcome_of([InputFile(pipe, "63")]).essence == clean()
+    with input_files([str(pipe)]) as files:
+        assert outcome_of(files).essence == clean()
 
 
 def test_the_same_content_counts_once():
@@ -129,6 +132,14 @@ def test_a_zip_with_a_password_says_so():
     content[content.index(b"PK\1\2") + 8] |= 1
     with pytest.raises(UserError, match=r"x\.zip has a password on a\.pcap"):
         outcome({"x.zip": bytes(content)})
+
+
+def test_a_member_in_deflate64_is_named_and_the_others_are_read(tmp_path):
+    content = bytearray(zipped(RING))
+    content[content.index(b"PK\1\2") + 10] = 9
+    found = gathered(tmp_path, {"x.zip": bytes(content)})
+    assert found.warnings == ["x.zip has ring/a.pcap0 in an unusual compression. Unpack it first."]
+    assert [source.name for source in found.sources] == ["a.pcap1.gz"]
 
 
 TWO_MB = b"line\n" * 420_000

@@ -44,6 +44,7 @@ SAVED = {
     "Notepad": LOOP.replace("\n", "\r\n").encode("utf-8-sig"),
     "carriage returns": LOOP.replace("\n", "\r"),
     "Latin-1": LOOP.replace("host-a", "hôte").encode("latin-1"),
+    "zeros from copytruncate": "\0" * 200_000 + LOOP,
     "gzip": gzip.compress(LOOP.encode()),
     "a web page": LOOP.replace("\t", "\xa0" * 8).replace("  ", " \xa0"),
     "grep in colour": LOOP.replace("5202", "\x1b[01;31m\x1b[K5202\x1b[m\x1b[K"),
@@ -98,6 +99,11 @@ def test_fields_without_a_column_are_kept_and_names_stay_text():
     assert json.loads(sample["extra"]) == {"new_field": '"3"', "tcp-ulp-tls": True, "version": "1.3"}
 
 
+def test_the_line_of_inet_sockopt_does_not_part_a_socket_from_its_details():
+    [sample] = read(row().rstrip() + " tos:0\n\tinet-sockopt: ( is_icsk mc_loop mc_all)\n\t bbr cwnd:15\n").samples
+    assert (sample["cwnd"], json.loads(sample["extra"])["inet-sockopt"]) == (15, "( is_icsk mc_loop mc_all)")
+
+
 def test_md5_keys_are_neither_stored_nor_shown(tmp_path):
     text = row("cwnd:10 md5keys:192.0.2.2/32=hun\nter2")
     reading = read(text)
@@ -107,6 +113,21 @@ def test_md5_keys_are_neither_stored_nor_shown(tmp_path):
     assert shown[1:] == ["\t cubic cwnd:10 md5keys:[hidden]", "[hidden] rcv_space:14480"]
     assert "hun" not in repr(reading)
     assert "ter2" not in repr(reading)
+
+
+def test_a_key_with_a_bar_in_it_is_not_kept_as_a_field():
+    [sample] = read(row("cwnd:10 md5keys:192.0.2.2/32=hunter|the_second")).samples
+    assert (sample["extra"], sample["rcv_space"]) == (None, 14480)
+
+
+def test_a_line_past_the_limit_loses_its_end_and_the_log_goes_on():
+    users = ",".join(f'("nginx",pid={pid},fd=6)' for pid in range(4000))
+    crowded = row().rstrip() + f" users:({users})\n\t cubic cwnd:7\n"
+    reading = read(row(state="TIME-WAIT", peer="192.0.2.9:80") + crowded + row("cwnd:9", peer="192.0.2.3:80"))
+    assert reading.column("cwnd") == [None, 7, 9]
+    assert reading.column("line") == [1, 2, 4]
+    [warning] = reading.report.warnings
+    assert "at line 2: the line is longer than TCPWHY_MAX_LINE_BYTES" in warning
 
 
 def test_lines_that_look_like_data_are_reported_by_number():

@@ -87,9 +87,3 @@ def test_a_service_name_that_is_not_known_still_matches():
 def test_options_narrow_the_samples(options, lines):
     dump = row() + row(peer="192.0.2.9:22")
     assert read(f"1784000000\n{dump}1784000005\n{dump}", **options).column("line") == lines
-
-
-def test_dumps_saved_one_to_a_file_get_the_advice_to_join_them():
-    dumps = {f"ss-{n}.txt": f"{1_784_000_000 + n}\nESTAB {n} 0 192.0.2.1:40000 192.0.2.2:80\n" for n in range(3)}
-    assert any(warning.startswith("3 files hold one sample each") for warning in read(dumps).report.warnings)
-    assert read("".join(dumps.values())).report.warnings == []

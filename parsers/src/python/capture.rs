@@ -59,11 +59,6 @@ impl CaptureInput {
         Ok(Self(Input { source, path, format, limits, first_stamp_ns: None }))
     }
 
-    #[getter]
-    fn source(&self) -> u32 {
-        self.0.source
-    }
-
     fn starting_at(&self, first_stamp_ns: Option<i64>) -> Self {
         Self(Input { first_stamp_ns, ..self.0.clone() })
     }

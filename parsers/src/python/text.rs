@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 
 use super::arrow::ArrowTable;
 use crate::text::excerpt;
-use crate::text::log::Log;
+use crate::text::log::{self, Log};
 use crate::text::ss::columns::Columns;
 
 /// Half of a DuckDB row group: few enough statements, and about 25 MB.
@@ -89,9 +89,24 @@ fn text_lines(py: Python, path: PathBuf, first: u32, count: usize, max_line_byte
     Ok(py.detach(|| excerpt::read(&path, first, count, max_line_bytes))?)
 }
 
+#[pyclass(frozen, get_all)]
+pub struct LoneDump {
+    sockets: Vec<(String, String)>,
+    stamp_s: Option<f64>,
+    line_to_stamp: Option<u32>,
+}
+
+#[pyfunction]
+fn lone_dump(py: Python, path: PathBuf, name: &str, max_line_bytes: usize) -> PyResult<Option<LoneDump>> {
+    let found = py.detach(|| log::LoneDump::read(&path, name, max_line_bytes))?;
+    Ok(found.map(|log::LoneDump { sockets, stamp_s, line_to_stamp }| LoneDump { sockets, stamp_s, line_to_stamp }))
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<TextLog>()?;
     module.add_class::<TextSummary>()?;
+    module.add_class::<LoneDump>()?;
+    module.add_function(wrap_pyfunction!(lone_dump, module)?)?;
     module.add_function(wrap_pyfunction!(text_lines, module)?)?;
     module.add_function(wrap_pyfunction!(no_samples, module)?)
 }

@@ -11,10 +11,12 @@ use memchr::memmem::Finder;
 
 use super::markup;
 use super::screen::{self, Screen};
+use super::unread::Unread;
 use crate::capture::{Decompressed, decompressed};
 
 const BUFFER_BYTES: usize = 1 << 16;
 const ESCAPE: u8 = 0x1b;
+const TOO_LONG: &str = "the line is longer than TCPWHY_MAX_LINE_BYTES allows, and its end was left out";
 
 pub struct Lines {
     input: Box<dyn BufRead + Send>,
@@ -31,6 +33,7 @@ pub struct Lines {
     ended: bool,
     /// Why the lines ended before the file did.
     pub failure: Option<String>,
+    pub shortened: Unread,
 }
 
 impl Lines {
@@ -53,6 +56,7 @@ impl Lines {
             shown: VecDeque::new(),
             ended: false,
             failure: None,
+            shortened: Unread::default(),
         }
     }
 
@@ -102,20 +106,36 @@ impl Lines {
     fn read_raw(&mut self, delimiter: u8) {
         self.raw.clear();
         let most = (self.max_line_bytes as u64).saturating_add(1);
-        match self.input.by_ref().take(most).read_until(delimiter, &mut self.raw) {
+        match self.skip_zeros().and_then(|()| self.input.by_ref().take(most).read_until(delimiter, &mut self.raw)) {
             Ok(bytes) => self.ended = bytes == 0,
-            Err(error) => self.fail(&format!("it is damaged or cut short ({error})")),
+            Err(error) => self.fail(&error),
         }
     }
 
-    fn take_line(&mut self, line: &mut String) -> bool {
-        let raw = self.raw.strip_suffix(b"\n").unwrap_or(&self.raw);
-        if raw.len() > self.max_line_bytes {
-            self.fail(&format!("that line is over the limit of {} bytes (TCPWHY_MAX_LINE_BYTES)", self.max_line_bytes));
-        } else {
-            markup::clean(raw.strip_suffix(b"\r").unwrap_or(raw), line);
+    /// A log that `copytruncate` rotated starts with as many zeros as it once had bytes.
+    fn skip_zeros(&mut self) -> io::Result<()> {
+        while let zeros @ 1.. = self.input.fill_buf()?.iter().take_while(|&&byte| byte == 0).count() {
+            self.input.consume(zeros);
         }
+        Ok(())
+    }
+
+    fn take_line(&mut self, line: &mut String) -> bool {
+        if self.raw.len() > self.max_line_bytes && self.raw.last() != Some(&self.line_end) {
+            self.shorten();
+        }
+        let raw = self.raw.strip_suffix(b"\n").unwrap_or(&self.raw);
+        markup::clean(raw.strip_suffix(b"\r").unwrap_or(raw), line);
         !self.ended
+    }
+
+    /// Keeps whole words only, so that no number is read with some of its digits.
+    fn shorten(&mut self) {
+        self.raw.truncate(self.raw.iter().rposition(u8::is_ascii_whitespace).map_or(0, |blank| blank + 1));
+        self.shortened.add(self.number.saturating_add(1), TOO_LONG);
+        if let Err(error) = self.input.skip_until(self.line_end) {
+            self.fail(&error);
+        }
     }
 
     fn play(&mut self, from: usize) {
@@ -129,8 +149,9 @@ impl Lines {
         }
     }
 
-    fn fail(&mut self, cause: &str) {
+    fn fail(&mut self, error: &io::Error) {
+        let line = self.number.saturating_add(1);
         self.ended = true;
-        self.failure = Some(format!("was not read from line {} on, because {cause}", self.number.saturating_add(1)));
+        self.failure = Some(format!("was not read from line {line} on, because it is damaged or cut short ({error})"));
     }
 }

@@ -30,6 +30,10 @@ impl Unread {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.by_cause.is_empty()
+    }
+
     pub fn report(self, skipped: &mut BTreeMap<String, u64>, warnings: &mut Vec<String>) {
         for (cause, lines) in self.by_cause {
             *skipped.entry("lines not read".into()).or_default() += lines.count;

@@ -1,5 +1,7 @@
 //! One pass over a text file, in which each line is a socket's, a stamp, a fact about the host, a packet or none.
 
+mod lone;
+
 use std::collections::BTreeMap;
 use std::io;
 use std::path::Path;
@@ -15,6 +17,7 @@ use super::ss::table::{self, SocketTable};
 use super::unread::Unread;
 use super::{markup, stamp, tcpdump};
 use crate::capture::Decompressed;
+pub use lone::LoneDump;
 
 /// A stamp's line may carry a label, a counter and a host's name, or words of an unknown language. More is prose.
 const MAX_WORDS_BESIDE_STAMP: usize = 6;
@@ -103,6 +106,7 @@ impl Log {
         if self.table.other_protocols > 0 {
             skipped.insert("sockets of other protocols".into(), self.table.other_protocols);
         }
+        self.lines.shortened.report(&mut skipped, &mut warnings);
         self.unread.report(&mut skipped, &mut warnings);
         Summary {
             samples: self.table.samples,

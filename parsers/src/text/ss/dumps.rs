@@ -29,6 +29,12 @@ struct Dump {
     steps: (f64, u32),
 }
 
+impl Dump {
+    fn is_table(&self) -> bool {
+        self.has_header || self.has_rows
+    }
+}
+
 #[derive(Default)]
 pub struct Dumps {
     all: Vec<Dump>,
@@ -51,6 +57,13 @@ impl Dumps {
         self.all.len() as u32
     }
 
+    /// The line and the stamp of the one socket table, if there is no other. The stamp may come after it.
+    pub fn only(&self) -> Option<(u32, Option<Stamp>)> {
+        let mut tables = self.all.iter().filter(|dump| dump.is_table());
+        let table = tables.next().filter(|_| tables.next().is_none())?;
+        Some((table.line, table.stamp.or_else(|| self.all.last()?.stamp)))
+    }
+
     pub fn begin(&mut self, line: u32) -> &mut Self {
         self.all.push(Dump { line, ..Dump::default() });
         self
@@ -67,7 +80,7 @@ impl Dumps {
     }
 
     pub fn header(&mut self, line: u32, stamp: Option<Stamp>) {
-        if self.all.last().is_none_or(|dump| dump.has_header || dump.has_rows) {
+        if self.all.last().is_none_or(Dump::is_table) {
             self.begin(line);
         }
         if let Some(dump) = self.all.last_mut() {
@@ -136,7 +149,7 @@ impl Dumps {
     fn move_late_stamps(&mut self) {
         let starts_unstamped =
             matches!(&self.all[..], [first, second, ..] if first.stamp.is_none() && second.stamp_line);
-        let ends_with_stamp = self.all.last().is_some_and(|last| last.stamp_line && !last.has_header && !last.has_rows);
+        let ends_with_stamp = self.all.last().is_some_and(|last| last.stamp_line && !last.is_table());
         if starts_unstamped && (ends_with_stamp || self.flent) {
             for at in 1..self.all.len() {
                 self.all[at - 1].stamp = self.all[at].stamp.take();
@@ -146,6 +159,6 @@ impl Dumps {
     }
 }
 
-fn seconds(ns: i64) -> f64 {
+pub fn seconds(ns: i64) -> f64 {
     (ns / NS_PER_S) as f64 + (ns % NS_PER_S) as f64 / 1e9
 }

@@ -1,5 +1,6 @@
 //! The words after a socket's addresses.
 
+use super::head;
 use super::keys::{Bare, Key, bare, key};
 use super::lists::{bbr, dctcp_column, list, memory, timer, users};
 use super::sample::{Count, Real, Sample, Text};
@@ -71,6 +72,12 @@ pub fn read<'a>(words: &mut Words<'a>, sample: &mut Sample<'a>) -> Result<(), Tr
             (value, *words) = (&rest[..end], Words::new(&rest[end..]));
         }
         Key::Extra if known.is_none() && (!is_name(name) || value.is_empty()) => return Err(Trouble::Foreign),
+        // A key can hold a bar, which has become a blank by now.
+        Key::Secret => {
+            while words.peek().is_some_and(|word| !is_known(word)) && head::parse(words.rest()).is_none() {
+                words.next();
+            }
+        }
         key if is_set(sample, key) => return Err(Trouble::Repeated),
         _ => {}
     }

@@ -51,9 +51,9 @@ impl Record {
         self.lines.iter().rev().find(|(start, _)| *start <= offset).map_or(0, |(_, number)| *number)
     }
 
-    /// Takes the line if it is the indented second line that ss prints. This is the common case, and the cheap one.
+    /// Takes the line if it is one of the indented lines that ss prints. This is the common case, and the cheap one.
     pub fn take_details(&mut self, line: &str, number: u32) -> bool {
-        let Some(rest) = self.without_prefix(line).and_then(|rest| rest.strip_prefix("\t ")) else { return false };
+        let Some(rest) = self.without_prefix(line).and_then(|rest| rest.strip_prefix('\t')) else { return false };
         let is_details = !self.unfinished && Words::new(rest).next().is_some_and(fields::is_known);
         if is_details {
             self.text.push(' ');

@@ -112,6 +112,13 @@ impl Sockets {
         index
     }
 
+    /// The local address of each socket that has a peer, and its addresses and ports as one word.
+    pub fn connected(&self) -> impl Iterator<Item = (String, String)> {
+        let with_peer =
+            self.all.iter().map(|(socket, _)| socket).filter(|s| s.peer_port.is_some() || s.peer_service.is_some());
+        with_peer.map(|s| (s.local.clone(), format!("{}/{:?}/{}/{:?}", s.local, s.local_port, s.peer, s.peer_port)))
+    }
+
     pub fn finish(self) -> Table<Socket> {
         let mut table = Table::default();
         self.all.into_iter().for_each(|(socket, _)| table.push(socket));

@@ -1,0 +1,56 @@
+"""A file that was found among the inputs, and whether another has the same content."""
+
+import contextlib
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from tcpwhy import _native, limits
+
+CHUNK_BYTES = 2**20
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    """`path` is plain, gzip or zstd. `key` is its key in `Pins`, and `label` names it in messages."""
+
+    path: Path
+    name: str
+    label: str
+    key: str
+    form: Literal["capture", "text"]
+    head_hash: int
+
+    @cached_property
+    def digest(self) -> bytes:
+        digest = hashlib.sha256()
+        for chunk in chunks(self.path):
+            digest.update(chunk)
+        return digest.digest()
+
+
+def without_repeats(files: Sequence[Found], warnings: list[str], apart: Callable[[Found], Hashable]) -> list[Found]:
+    """The first file of each content. Files for which `apart` differs are never repeats of each other."""
+    alike = defaultdict(list)
+    for file in files:
+        alike[file.head_hash, apart(file)].append(file)
+    kept: dict[Hashable, Found] = {}
+    for file in files:
+        may_repeat = len(alike[file.head_hash, apart(file)]) > 1  # only then is a whole file worth reading
+        first = kept.setdefault((file.digest, apart(file)) if may_repeat else file, file)
+        if first is not file:
+            warnings.append(f"{file.label} has the same content as {first.label}, and counts once.")
+    return list(kept.values())
+
+
+def chunks(path: Path) -> Iterator[bytes]:
+    """The content up to any damage, which its reader reports, or until it is past the limit."""
+    content, room = _native.Decompressed(path), limits.unpacked_bytes(path.stat().st_size)
+    with contextlib.suppress(OSError):
+        while (room >= 0 or not content.is_compressed) and (chunk := content.read(CHUNK_BYTES)):
+            room -= len(chunk)
+            yield chunk
