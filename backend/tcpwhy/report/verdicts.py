@@ -6,6 +6,7 @@ from tcpwhy.report.model import Finding
 from tcpwhy.rules.phrases import counted, duration, share
 from tcpwhy.rules.rule import Wording
 from tcpwhy.rules.sql import NOTICEABLE_S
+from tcpwhy.store.analysis import CAUSE_COLUMNS
 
 # A cause with less of the active time than this would not have been missed.
 _NOTABLE_SHARE = 0.2
@@ -63,6 +64,6 @@ def from_time(time: Mapping[str, float] | None) -> str:
 def _without_cause(time: Mapping[str, float]) -> str:
     if time["unknown_s"] > max(NOTICEABLE_S, time["transfer_s"]):
         return f"No fault shows, but this evidence cannot explain {duration(time['unknown_s'])} of the time."
-    if time["idle_s"] > time["transfer_s"]:
+    if 2 * time["idle_s"] > sum(time[column] for column in CAUSE_COLUMNS.values()):
         return "Healthy: no fault shows, and most of the time was idle, with no request outstanding."
     return "Healthy: no fault shows, and nothing held the data up for long."

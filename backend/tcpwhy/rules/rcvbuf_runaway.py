@@ -106,7 +106,9 @@ GROUP BY conn, side HAVING max(skmem_rb) <= {BEYOND_OVERSHOOT} * min(skmem_rb)
 
 def describe(case: Case) -> Wording:
     f, host = case.facts, case.receiver
-    limit = host.buffer_limit("net.ipv4.tcp_rmem")
+    # A limit that the buffer has passed is another host's, or was set later.
+    limit = host.buffer_limit("net.ipv4.tcp_rmem") or 0
+    ceiling = f" of {size(limit)}" if limit >= (f["rb_end"] or 1) else ""
     if f["rb_end"] is None:
         growth = sentences(
             f"The window of {host} stayed at one scale unit for {duration(f['pinned_s'])} and never closed, yet it "
@@ -130,8 +132,7 @@ def describe(case: Case) -> Wording:
             and f"Meanwhile {host.application} read {f'only {rate(8 * reading)}' if reading else 'nothing'}, "
             f"and {size(f['recv_q_max'])} waited in Recv-Q.",
             f["ceiling_reached"] and f"It reached its ceiling, and the socket dropped {counted(f['drops'], 'packet')}.",
-            f["ceiling_reached"] is False
-            and f"Nothing was dropped at its ceiling{f' of {size(limit)}' if limit else ''} yet.",
+            f["ceiling_reached"] is False and f"Nothing was dropped at its ceiling{ceiling} yet.",
             f["unanswered_resends"]
             and f"{case.sender} then resent in vain for {duration(case.cost_s or 0)}, with no zero window to warn it.",
         ),

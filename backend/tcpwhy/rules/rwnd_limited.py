@@ -73,11 +73,11 @@ def describe(case: Case) -> Wording:
     buffer = max(2 * needed, 2**24)
     enlarge = sentences(
         f"Make sure that {host.application} does not set `SO_RCVBUF`, which turns autotuning off.",
-        (f["window_max_bytes"] or 0) in range(UNSCALED_BYTES - 1460, UNSCALED_BYTES + 1)
-        and "A window just under 64 kB also suggests that window scaling is off, or stripped on the way.",
         f"Its `tcp_rmem` already allows {size(limit)}."
         if limit and limit >= 2 * needed
         else f"If it does not, raise the limit there: `sysctl -w net.ipv4.tcp_rmem='4096 131072 {buffer:.0f}'`.",
+        (f["window_max_bytes"] or 0) in range(UNSCALED_BYTES - 1460, UNSCALED_BYTES + 1)
+        and "A window just under 64 kB also suggests that window scaling is off, or stripped on the way.",
     )
     return Wording(
         headline=f"the receive window of {host} caps the transfer",

@@ -10,7 +10,9 @@ import pytest
 from tcpwhy.ingest.pipeline import analyze
 from tcpwhy.ingest.request import InputFile
 from tcpwhy.report.build import report
+from tcpwhy.report.verdicts import from_time
 from tcpwhy.rules.registry import RULES
+from tcpwhy.store.analysis import CAUSE_COLUMNS
 
 RECORDINGS = Path(__file__).parents[3] / "fixtures" / "recordings"
 SNAPSHOTS = Path(__file__).with_name("wording")
@@ -86,6 +88,19 @@ def test_ss_may_lack_any_field(rule):
     found = [finding for finding in report_of([], **copies).findings if finding.rule == rule]
     assert len(found) > len(fields) / 2
     assert not [f.summary for f in found if re.search(r"None|nan|inf\b", f"{f.summary} {f.remedy} {f.next_step}")]
+
+
+@pytest.mark.parametrize(("limit", "is_named"), [(1_000_000, False), (500_000_000, True)])
+def test_a_ceiling_that_the_buffer_has_passed_is_not_named(limit, is_named):
+    dumps = (RECORDINGS / "rcvbuf-slow-reader").glob("*-ss.txt*")
+    finding = report_of(dumps, sysctl=f"net.ipv4.tcp_rmem = 4096 131072 {limit}\n").findings[0]
+    assert ("ceiling of" in finding.summary) == is_named
+
+
+@pytest.mark.parametrize(("idle_s", "was_idle"), [(0.001, False), (0.2, True)])
+def test_a_verdict_says_idle_only_of_most_of_the_time(idle_s, was_idle):
+    time = dict.fromkeys([*CAUSE_COLUMNS.values(), "client_zero_window_s"], 0) | {"server_app_s": 0.1, "idle_s": idle_s}
+    assert ("most of the time was idle" in from_time(time)) == was_idle
 
 
 def test_a_setting_that_is_in_force_is_not_advised():
