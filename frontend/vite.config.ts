@@ -1,15 +1,23 @@
 import react from "@vitejs/plugin-react";
-import { defineConfig } from "vite";
+import { type BuildEnvironmentOptions, defineConfig } from "vite";
 
-export default defineConfig({
+const pages: BuildEnvironmentOptions = {
+  outDir: "../backend/tcpwhy/web",
+  assetsInlineLimit: 0,
+  modulePreload: { polyfill: false },
+};
+
+/** One script and one style sheet with the font inside it, for the offline report to embed. */
+const report: BuildEnvironmentOptions = {
+  outDir: "../backend/tcpwhy/web/report",
+  assetsDir: "",
+  assetsInlineLimit: Infinity,
+  modulePreload: false,
+  rolldownOptions: { input: "src/report.tsx" },
+};
+
+export default defineConfig(({ mode }) => ({
   plugins: [react()],
-  build: {
-    outDir: "../backend/tcpwhy/web",
-    emptyOutDir: true,
-    // One script and one style sheet, because the offline report embeds them.
-    chunkSizeWarningLimit: 1000,
-    assetsInlineLimit: 0,
-    modulePreload: false,
-  },
+  build: { emptyOutDir: true, ...(mode === "report" ? report : pages) },
   server: { proxy: { "/api": "http://127.0.0.1:8642" } },
-});
+}));

@@ -1,3 +1,4 @@
+import { lazy, Suspense } from "react";
 import { Link, Route, Router, type RouterOptions, Switch } from "wouter";
 import { shareFragment } from "./api/access";
 import { ApiError } from "./api/client";
@@ -7,11 +8,14 @@ import { IncidentListPage } from "./pages/IncidentListPage";
 import { IncidentGate } from "./pages/incident/IncidentGate";
 import { IncidentPage } from "./pages/incident/IncidentPage";
 import { LoginPage } from "./pages/LoginPage";
-import { RulesPage } from "./pages/RulesPage";
 import { TopBar } from "./pages/TopBar";
 import { UploadPage } from "./pages/UploadPage";
-import { Waiting } from "./ui/text";
+import { mount } from "./ui/mount";
+import { WaitingPage } from "./ui/text";
 import { settleAddress } from "./view/address";
+
+// Its Markdown renderer is a quarter of all the code.
+const RulesPage = lazy(async () => ({ default: (await import("./pages/RulesPage")).RulesPage }));
 
 const keepingShare: RouterOptions = {
   hrefs: (href) => href + shareFragment,
@@ -25,13 +29,7 @@ const keepingShare: RouterOptions = {
 function Pages() {
   const session = useSession();
   if (session.error instanceof ApiError && session.error.status === 401) return <LoginPage reason={session.error} />;
-  if (!session.data) {
-    return (
-      <main className="page narrow">
-        <Waiting error={session.error} />
-      </main>
-    );
-  }
+  if (!session.data) return <WaitingPage error={session.error} />;
   return (
     <Switch>
       <Route path="/" component={UploadPage} />
@@ -50,7 +48,13 @@ function Pages() {
           </IncidentGate>
         )}
       </Route>
-      <Route path="/rules/:rule?">{({ rule }) => <RulesPage id={rule} />}</Route>
+      <Route path="/rules/:rule?">
+        {({ rule }) => (
+          <Suspense>
+            <RulesPage id={rule} />
+          </Suspense>
+        )}
+      </Route>
       <Route>
         <main className="page narrow">
           <h1>There is no such page</h1>
@@ -61,11 +65,11 @@ function Pages() {
   );
 }
 
-export function App() {
-  return (
+export function showApp() {
+  mount(
     <Router {...keepingShare}>
       <TopBar />
       <Pages />
-    </Router>
+    </Router>,
   );
 }

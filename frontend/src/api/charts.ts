@@ -1,24 +1,16 @@
-import { useQuery } from "@tanstack/react-query";
+import { queryOptions } from "@tanstack/react-query";
+import type { Range } from "../chart/range";
 import { splitRecord } from "../format/words";
 import type { GraphView } from "../view/graphView";
 import { api, body } from "./client";
-import { useIncident } from "./incident";
+import type { Analysis } from "./incident";
 import type { operations } from "./schema";
-import type { Selected } from "./types";
+import type { Direction, Selected } from "./types";
 
 export const CONNECTION = "/api/private/incidents/{incident_id}/connections/{connection_id}";
 
 export type Shown = Pick<GraphView, "range" | "vantage">;
 export const shownQuery = ({ range, vantage }: Shown) => ({ from_s: range[0], to_s: range[1], vantage });
-
-export function fetchGraph(
-  incident_id: string,
-  connection_id: string,
-  query: operations["get_graph"]["parameters"]["query"],
-  signal: AbortSignal,
-) {
-  return body(api.GET(`${CONNECTION}/graph`, { params: { path: { incident_id, connection_id }, query }, signal }));
-}
 
 /** Where a record is in time, and in the list that shows this range. */
 export function fetchPlace(incident_id: string, connection_id: string, shown: Shown, selected: Selected, filter = "") {
@@ -41,20 +33,40 @@ export function fetchEvent(
   return body(api.GET(`${CONNECTION}/event`, { params: { path: { incident_id, connection_id }, query } }));
 }
 
-export function usePicture(finding_id: string | null) {
-  const { key, id } = useIncident();
-  const params = { path: { incident_id: id, finding_id: finding_id ?? "" } };
-  return useQuery({
-    queryKey: [...key, "picture", finding_id],
+/** After an analysis's key, it marks the queries without which a page has no graph. */
+export const DRAWING = "drawing";
+
+export function pictureQuery({ id, key }: Analysis, finding_id: string) {
+  const params = { path: { incident_id: id, finding_id } };
+  return queryOptions({
+    queryKey: [...key, DRAWING, "picture", finding_id],
     queryFn: () => body(api.GET("/api/private/incidents/{incident_id}/findings/{finding_id}/picture", { params })),
-    enabled: finding_id !== null,
   });
 }
 
-export function useOutline(connection_id: string) {
-  const { key, id } = useIncident();
-  return useQuery({
-    queryKey: [...key, "outline", connection_id],
+export const outlineQuery = ({ id, key }: Analysis, connection_id: string) =>
+  queryOptions({
+    queryKey: [...key, DRAWING, "outline", connection_id],
     queryFn: () => body(api.GET(CONNECTION, { params: { path: { incident_id: id, connection_id } } })),
+  });
+
+/** What a graph is of, whatever its range. */
+export interface Subject {
+  connection_id: string;
+  direction: Direction;
+  vantage: number | null;
+  fields: string[];
+}
+
+const WIDEST_PIXELS = 4000;
+
+/** The answer names its subject, because a panel keeps the last one while it waits for the next. */
+export function tileQuery({ id, key }: Analysis, subject: Subject, [from_s, to_s]: Range) {
+  const { connection_id, ...chosen } = subject;
+  const query = { ...chosen, from_s, to_s, width: Math.min(WIDEST_PIXELS, Math.round(innerWidth)) };
+  const params = { path: { incident_id: id, connection_id }, query };
+  return queryOptions({
+    queryKey: [...key, DRAWING, "tile", subject, from_s, to_s],
+    queryFn: async ({ signal }) => ({ subject, graph: await body(api.GET(`${CONNECTION}/graph`, { params, signal })) }),
   });
 }

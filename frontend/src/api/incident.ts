@@ -1,12 +1,17 @@
+import { queryOptions } from "@tanstack/react-query";
 import { createContext, use } from "react";
-import { queries } from "./client";
+import { api, body, queries } from "./client";
 import type { Incident, Note, Report, Session } from "./types";
 
-/** The incident on screen, once it is analyzed. */
-export interface IncidentScope {
+/** One analysis of an incident. */
+export interface Analysis {
   id: string;
-  /** Begins the query key of everything read from this analysis. */
+  /** Begins the query key of everything read from it. */
   key: unknown[];
+}
+
+/** The incident on screen, once it is analyzed. */
+export interface IncidentScope extends Analysis {
   report: Report;
   notes: Note[];
   canEdit: boolean;
@@ -24,6 +29,36 @@ export function useIncident(): IncidentScope {
 }
 
 export const inIncident = (incident_id: string) => ({ params: { path: { incident_id } } });
+
+const FRESH_MS = 5000;
+
+export const incidentQuery = (id: string) =>
+  queryOptions({
+    queryKey: ["incident", id],
+    queryFn: () => body(api.GET("/api/v1/incidents/{incident_id}", inIncident(id))),
+    staleTime: FRESH_MS,
+  });
+
+export const analysisOf = ({ id, analysis }: Incident): Analysis => ({ id, key: ["analysis", id, analysis] });
+
+export function reportQuery({ id, key }: Analysis) {
+  const params = { path: { incident_id: id }, query: { top: 1 } };
+  return queryOptions({
+    queryKey: [...key, "report"],
+    queryFn: () => body(api.GET("/api/v1/incidents/{incident_id}/report", { params })),
+  });
+}
+
+export const notesQuery = ({ id, key }: Analysis) =>
+  queryOptions({
+    queryKey: ["notes", id, key],
+    queryFn: async () => (await body(api.GET("/api/v1/incidents/{incident_id}/notes", inIncident(id)))).items,
+    staleTime: FRESH_MS,
+  });
+
+/** The finding that an incident's page opens on. A mere remark is not worth the top of the page. */
+export const alarmOf = ({ findings: [worst] }: Report) => (worst && worst.severity !== "info" ? worst.id : null);
+
 export const showIncident = (incident: Incident) => queries.setQueryData(["incident", incident.id], incident);
 export const refreshIncident = (id: string) => queries.invalidateQueries({ queryKey: ["incident", id] });
 export const refreshNotes = (id: string) => queries.invalidateQueries({ queryKey: ["notes", id] });

@@ -1,6 +1,6 @@
-import { useQuery } from "@tanstack/react-query";
+import { queryOptions, useQuery } from "@tanstack/react-query";
 import { api, body } from "./client";
 
-export function useSession() {
-  return useQuery({ queryKey: ["session"], queryFn: () => body(api.GET("/api/v1/session")) });
-}
+export const sessionQuery = queryOptions({ queryKey: ["session"], queryFn: () => body(api.GET("/api/v1/session")) });
+
+export const useSession = () => useQuery(sessionQuery);

@@ -43,6 +43,8 @@ export function plotEdges(width: number): Range {
 }
 
 export const font = (pixels: number, weight = 400) => `${weight} ${pixels}px Inter, system-ui, sans-serif`;
+/** A canvas does not paint itself again when its font arrives, so the pages wait for it. */
+export const loadFont = () => Promise.allSettled([document.fonts.load(font(12))]);
 
 /** Canvas misdraws far-off coordinates, and dashes along them take long, so deep zooms are cut near the box. */
 export const nearX = ({ box, x }: Geometry, time_s: number) => clamp(x(time_s), box.left - 20, box.right + 20);

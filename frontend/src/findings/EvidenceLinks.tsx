@@ -7,7 +7,8 @@ import { count } from "../format/units";
 import { Dialog } from "../ui/Dialog";
 import { Prose } from "../ui/text";
 import { useQueryParams } from "../view/address";
-import { findingView, readView } from "../view/graphView";
+import { findingView } from "../view/findingView";
+import { readView } from "../view/graphView";
 import { connectionPath } from "../view/links";
 import { OriginalText } from "./OriginalText";
 

@@ -1,7 +1,5 @@
 import { format, timeFormat, utcFormat } from "d3";
-
-export const CLOCKS = ["relative", "local", "utc"] as const;
-export type ClockKind = (typeof CLOCKS)[number];
+import type { ClockKind } from "../view/graphView";
 
 /** How to write a moment. Without stamps, a moment is the number of an ss dump. */
 export interface Clock {

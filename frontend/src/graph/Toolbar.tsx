@@ -15,11 +15,11 @@ import {
   ZoomOut,
 } from "lucide-react";
 import type { Outline } from "../api/types";
-import { FIELD_PREFIX, fieldsOf, PANELS } from "../chart/panels";
-import type { ClockKind } from "../format/time";
+import { fieldPanelId } from "../chart/fields";
+import { PANELS } from "../chart/panels";
 import { Button, IconButton } from "../ui/buttons";
 import { Menu } from "../ui/Menu";
-import type { GraphView, SetView } from "../view/graphView";
+import type { ClockKind, GraphView, SetView } from "../view/graphView";
 import { type Command, type Commands, keyName } from "./commands";
 import type { Tool } from "./gestures";
 
@@ -47,7 +47,7 @@ function CommandButton({ command, icon, pressed }: { command: Command; icon: Luc
 function ViewMenu({ outline, view, setView, offline }: ViewProps & { offline: boolean }) {
   const toggle = (id: string) =>
     setView(({ panels }) => ({ panels: panels.includes(id) ? panels.filter((each) => each !== id) : [...panels, id] }));
-  const more = offline ? [] : outline.fields.filter((field) => !fieldsOf(view.panels).includes(field));
+  const more = offline ? [] : outline.fields.filter((field) => !view.panels.includes(fieldPanelId(field)));
   return (
     <Menu label="View" icon={SlidersHorizontal}>
       <fieldset>
@@ -59,7 +59,7 @@ function ViewMenu({ outline, view, setView, offline }: ViewProps & { offline: bo
         ))}
       </fieldset>
       {more.length > 0 && (
-        <select aria-label="Plot an ss field" value="" onChange={({ target }) => toggle(FIELD_PREFIX + target.value)}>
+        <select aria-label="Plot an ss field" value="" onChange={({ target }) => toggle(fieldPanelId(target.value))}>
           <option value="">Plot an ss field…</option>
           {more.map((field) => (
             <option key={field}>{field}</option>

@@ -1,7 +1,6 @@
 import type { Plot } from "../chart/paint";
 import { confine, type Range, slice } from "../chart/range";
-import { CLOCKS } from "../format/time";
-import { type GraphView, reversed, type SetView } from "../view/graphView";
+import { CLOCKS, type GraphView, reversed, type SetView } from "../view/graphView";
 import type { Tool } from "./gestures";
 
 export interface Command {

@@ -1,6 +1,7 @@
 import { useMemo } from "react";
 import type { Outline, Picture } from "../api/types";
-import { connectionView, findingView } from "../view/graphView";
+import { findingView } from "../view/findingView";
+import { connectionView } from "../view/graphView";
 import { useGraphView } from "../view/useGraphView";
 
 /** All that a GraphCard needs, with its view kept in the address. `panels` replaces the default panels. */

@@ -1,10 +1,10 @@
-import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { hashKey, keepPreviousData, useQuery } from "@tanstack/react-query";
 import { useMemo } from "react";
-import { fetchGraph } from "../api/charts";
+import { type Subject, tileQuery } from "../api/charts";
 import { useIncident } from "../api/incident";
 import type { Graph, Outline } from "../api/types";
+import { fieldsOf } from "../chart/fields";
 import { sceneOf } from "../chart/panel";
-import { fieldsOf } from "../chart/panels";
 import { type Range, slice, span } from "../chart/range";
 import { combine, suffices } from "../chart/tiles";
 import { useSettled } from "../ui/hooks";
@@ -14,6 +14,7 @@ const SETTLE_MS = 90;
 /** A tile reaches this far past each side of the view, so that a short pan needs no other. */
 const OVERSCAN = 0.2;
 const BINS_PER_VIEW = 160;
+const KEPT_MS = 30_000;
 
 /** Tiles that came with the page, and the view that they were made for. */
 export interface Seed {
@@ -21,42 +22,40 @@ export interface Seed {
   tiles: Graph[];
 }
 
-const pixelsWide = () => Math.min(4000, Math.round(innerWidth));
+function useTile(subject: Subject, range: Range, enabled: boolean) {
+  const query = tileQuery(useIncident(), subject, range);
+  const { data, isFetching, error } = useQuery({
+    ...query,
+    enabled,
+    placeholderData: keepPreviousData,
+    gcTime: KEPT_MS,
+  });
+  const fits = data && hashKey([data.subject]) === hashKey([subject]);
+  return { tile: fits ? data.graph : undefined, isFetching, error };
+}
 
 /**
  * The data for a view. What is already here is drawn at once, however coarse, and a sharper tile is asked for
  * when the view comes to rest. So no gesture waits for the server.
  */
 export function useScene(outline: Outline, view: GraphView, seed: Seed | null) {
-  const { key, id, offline } = useIncident();
+  const { offline } = useIncident();
   const { direction, vantage } = view;
-  const fields = fieldsOf(view.panels).filter((field) => outline.fields.includes(field));
-  const subject = JSON.stringify([outline.connection.id, direction, vantage, fields]);
+  const fields = fieldsOf(view.panels, outline);
+  const subject = { connection_id: outline.connection.id, direction, vantage, fields };
   const whole = wholeOf(outline);
   const fitsSeed = seed?.view.direction === direction && seed.view.vantage === vantage && fields.length === 0;
   const seeded = fitsSeed ? seed.tiles : null;
 
-  const tileQuery = ([from_s, to_s]: Range, width: number) => ({
-    queryKey: [...key, "graph", subject, from_s, to_s],
-    queryFn: async ({ signal }: { signal: AbortSignal }) => ({
-      subject,
-      graph: await fetchGraph(id, outline.connection.id, { direction, vantage, from_s, to_s, width, fields }, signal),
-    }),
-    placeholderData: keepPreviousData,
-  });
   const has = (tiles: (Graph | undefined)[], range: Range) =>
     tiles.some((tile) => tile && suffices(tile, range, whole));
 
-  const overall = useQuery({ ...tileQuery(whole, pixelsWide()), enabled: !offline && !has(seeded ?? [], whole) });
-  const coarse = overall.data?.subject === subject ? overall.data.graph : undefined;
+  const overall = useTile(subject, whole, !offline && !has(seeded ?? [], whole));
+  const coarse = overall.tile;
   const resting = useSettled(view.range, SETTLE_MS);
   const wanted = !offline && span(resting) * 2 < span(whole) && !has([coarse, ...(seeded ?? [])], resting);
-  const detail = useQuery({
-    ...tileQuery(slice(resting, -OVERSCAN, 1 + OVERSCAN), pixelsWide()),
-    enabled: wanted,
-    gcTime: 30_000,
-  });
-  const fine = detail.data?.subject === subject ? detail.data.graph : undefined;
+  const detail = useTile(subject, slice(resting, -OVERSCAN, 1 + OVERSCAN), wanted);
+  const fine = detail.tile;
 
   const graph = useMemo(() => {
     const tiles = [coarse, fine, ...(seeded ?? [])].filter((tile) => tile !== undefined);

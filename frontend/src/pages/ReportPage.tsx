@@ -6,7 +6,8 @@ import { FiguresCard, FindingLayout, Headline } from "../findings/FindingLayout"
 import { GraphCard } from "../graph/GraphCard";
 import { NoteList } from "../notes/NoteList";
 import { Prose } from "../ui/text";
-import { findingView, type SetView } from "../view/graphView";
+import { findingView } from "../view/findingView";
+import type { SetView } from "../view/graphView";
 import { Checks } from "./incident/Checks";
 import { Groups } from "./incident/Groups";
 import { Sources } from "./incident/Sources";

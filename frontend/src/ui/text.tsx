@@ -28,6 +28,14 @@ export function Waiting({ error }: { error: Error | null }) {
   );
 }
 
+export function WaitingPage({ error }: { error: Error | null }) {
+  return (
+    <main className="page narrow">
+      <Waiting error={error} />
+    </main>
+  );
+}
+
 const SEVERITY_ICONS = { critical: OctagonAlert, warning: TriangleAlert, info: Info };
 
 export function SeverityBadge({ severity, children = severity }: { severity: Severity; children?: string }) {

@@ -1,8 +1,8 @@
-import type { Direction, Outline, Picture, Selected } from "../api/types";
-import { holeDomain, unacknowledgedDomain } from "../chart/annotations/stuckHole";
+import type { Direction, Outline, Selected } from "../api/types";
 import type { Range } from "../chart/range";
-import { rangeOf } from "../chart/tiles";
-import { CLOCKS, type ClockKind } from "../format/time";
+
+export const CLOCKS = ["relative", "local", "utc"] as const;
+export type ClockKind = (typeof CLOCKS)[number];
 
 /** Everything about how a connection's graph is shown. It lives in the page's address. */
 export interface GraphView {
@@ -34,30 +34,10 @@ export function connectionView(outline: Outline): GraphView {
     vantage: outline.vantages[0]?.vantage ?? null,
     range: wholeOf(outline),
     domains: {},
-    panels: outline.sockets.length > 0 ? [...panels, "receive-buffer", "send-buffer", "state"] : panels,
+    panels: outline.sockets.length > 0 ? [...panels, "receive-buffer", "read-rate", "send-buffer", "state"] : panels,
     log: false,
     clock: "relative",
     selected: null,
-  };
-}
-
-/** Faults that are a sliver of a long stream, and the part of the sequence axis that shows them. */
-const FITTED: Partial<Record<string, typeof holeDomain>> = {
-  "sack-hole-stuck": holeDomain,
-  "retransmit-blackhole": unacknowledgedDomain,
-};
-
-/** The view that shows a finding best. */
-export function findingView(outline: Outline, { finding, plot }: Picture): GraphView {
-  if (!plot) return connectionView(outline);
-  const fitted = FITTED[finding.rule]?.(finding, plot.graph);
-  return {
-    ...connectionView(outline),
-    direction: finding.direction,
-    vantage: plot.vantage,
-    range: rangeOf(plot.graph),
-    domains: fitted ? { sequence: fitted } : {},
-    panels: plot.panels,
   };
 }
 

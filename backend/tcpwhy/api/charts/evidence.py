@@ -9,7 +9,7 @@ from duckdb import DuckDBPyConnection
 from tcpwhy.api.charts.marks import PacketKind
 from tcpwhy.api.charts.rows import as_rows, one_row
 from tcpwhy.api.charts.series import samples_of
-from tcpwhy.api.charts.track import DUPLICATE, KIND, RECORD, REMARKABLE, RETRANSMISSION, WINDOW_BYTES, Track, label
+from tcpwhy.api.charts.track import KIND, RECORD, RETRANSMISSION, WINDOW_BYTES, Track, label, remarkable
 
 
 @dataclass
@@ -152,7 +152,7 @@ def next_event(db: DuckDBPyConnection, conn: int, track: Track, time_s: float, *
         f"""
         SELECT * FROM (
             SELECT 'packet' AS kind, {label(RECORD)} AS record, {track.time_s()} AS time_s
-            FROM {track.packets()} p WHERE {REMARKABLE} AND p.kind != {DUPLICATE}
+            FROM {remarkable(track.packets())}
             UNION ALL
             SELECT 'sample', source || '-' || line, at_s FROM {samples_of(conn)}
             WINDOW life AS (PARTITION BY socket ORDER BY at_s, line)

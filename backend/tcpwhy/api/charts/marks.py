@@ -4,7 +4,8 @@ Merging keeps the extremes of every pixel, and each kind of event is merged only
 so no retransmission, SACK, zero window or spike vanishes. Every `record` names a real packet.
 """
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from duckdb import DuckDBPyConnection
@@ -16,13 +17,13 @@ from tcpwhy.api.charts.track import (
     KIND,
     ORDINARY,
     RECORD,
-    REMARKABLE,
     REORDERED,
     RETRANSMISSION,
     STALE,
     WINDOW_BYTES,
     Track,
     label,
+    remarkable,
 )
 
 EXACT_PACKETS = 4000
@@ -118,14 +119,15 @@ def marks(db: DuckDBPyConnection, track: Track, direction: int, from_s: float, t
     packets = track.packets(from_s, to_s)
     (count,) = one_row(db, f"SELECT count(*) FROM (FROM {packets} LIMIT {EXACT_PACKETS + 1})")
     exact = count <= EXACT_PACKETS
-    pixel_ns = max(1, round((to_s - from_s) * 1e9 / width))
-    column = RECORD if exact else f"(stamp_ns - {track.stamp_ns(from_s)}) // {pixel_ns}"
+    # A power of two, like the bins in which the pages average rates, so that no column lies across two of those.
+    columns_per_s = 2.0 ** round(math.log2(width / (to_s - from_s)))
+    column = RECORD if exact else f"floor({track.time_s()} * {columns_per_s!r}::DOUBLE)"
     grid = _Grid(track, direction, packets, column)
     segments = _segments(db, grid)
-    acks = _acks(db, grid, from_s)
+    acks = _acks(db, grid, from_s, to_s)
     if not exact:
         numbers = [*segments.seq, *segments.end_seq, *acks.ack] or [0]
-        grid = _Grid(track, direction, packets, column, 1 + (max(numbers) - min(numbers)) // SEQUENCE_ROWS)
+        grid = replace(grid, row_bytes=1 + (max(numbers) - min(numbers)) // SEQUENCE_ROWS)
     return Marks(exact, segments, acks, _sacks(db, grid), _events(db, grid))
 
 
@@ -143,16 +145,15 @@ def _segments(db: DuckDBPyConnection, grid: _Grid) -> Segments:
     )
 
 
-def _acks(db: DuckDBPyConnection, grid: _Grid, from_s: float) -> Acks:
+def _acks(db: DuckDBPyConnection, grid: _Grid, from_s: float, to_s: float) -> Acks:
     is_ack = f"dir != {grid.direction} AND ack IS NOT NULL AND kind NOT IN ({DUPLICATE}, {STALE})"
-    (previous_ns,) = one_row(
-        db,
+    previous = db.execute(
         f"""
-        SELECT max(stamp_ns) FROM (
-            SELECT stamp_ns FROM {grid.track.packets(to_s=from_s)} WHERE {is_ack} ORDER BY stamp_ns DESC LIMIT 1)
-        """,
-    )
-    previous = "false" if previous_ns is None else f"stamp_ns = {previous_ns}"
+        SELECT {grid.track.time_s()} FROM {grid.track.packets(to_s=from_s)} WHERE {is_ack}
+        ORDER BY stamp_ns DESC LIMIT 1
+        """
+    ).fetchall()
+    packets = grid.track.packets(previous[0][0], to_s) if previous else grid.packets
     return as_columns(
         db,
         Acks,
@@ -160,10 +161,7 @@ def _acks(db: DuckDBPyConnection, grid: _Grid, from_s: float) -> Acks:
         SELECT {grid.head("max")}, max(ack) AS ack, max(ack + window_bytes) AS window_edge,
                min(window_bytes) AS min_window_bytes, max(window_bytes) AS max_window_bytes,
                min(rtt_us) / 1e3 AS min_rtt_ms, max(rtt_us) / 1e3 AS max_rtt_ms
-        FROM (
-            SELECT *, {WINDOW_BYTES} AS window_bytes
-            FROM (FROM {grid.packets} UNION ALL FROM {grid.track.packets()} WHERE {previous})
-            WHERE {is_ack})
+        FROM (SELECT *, {WINDOW_BYTES} AS window_bytes FROM {packets} WHERE {is_ack})
         GROUP BY {grid.column} ORDER BY time_s, ack
         """,
     )
@@ -174,11 +172,12 @@ def _sacks(db: DuckDBPyConnection, grid: _Grid) -> Sacks:
         db,
         Sacks,
         f"""
+        WITH few AS MATERIALIZED (
+            SELECT stamp_ns, source, frame, dir, kind, sack_edges FROM {grid.packets} WHERE sack_edges IS NOT NULL)
         SELECT {grid.head("min")}, min(sack_edges[edge]) AS seq, max(sack_edges[edge + 1]) AS end_seq
         FROM (
             SELECT stamp_ns, source, frame, sack_edges, unnest(range(1, len(sack_edges), 2)) AS edge
-            FROM {grid.packets}
-            WHERE dir != {grid.direction} AND sack_edges IS NOT NULL AND kind NOT IN ({DUPLICATE}, {STALE}))
+            FROM few WHERE dir != {grid.direction} AND kind NOT IN ({DUPLICATE}, {STALE}))
         GROUP BY {grid.column}, sack_edges[edge] // {grid.row_bytes} ORDER BY time_s, seq
         """,
     )
@@ -191,7 +190,7 @@ def _events(db: DuckDBPyConnection, grid: _Grid) -> Events:
         f"""
         WITH few AS MATERIALIZED (
             SELECT stamp_ns, source, frame, dir, kind, flags, seq, ack, payload_bytes, window_field
-            FROM {grid.packets} WHERE {REMARKABLE})
+            FROM {remarkable(grid.packets)})
         SELECT {grid.head("min")}, count(*) AS packets, event AS kind, from_sender,
                min(place) AS seq, max(place + if(from_sender, payload_bytes, 0)) AS end_seq
         FROM (
@@ -200,7 +199,7 @@ def _events(db: DuckDBPyConnection, grid: _Grid) -> Events:
                         WHEN kind = {KEEPALIVE} AND from_sender THEN seq + 1
                         WHEN from_sender THEN seq
                         ELSE ack END AS place
-            FROM few WHERE kind != {DUPLICATE})
+            FROM few)
         WHERE event IN ('syn', 'fin', 'rst', 'stale-ack') OR from_sender = (event != 'zero-window')
         GROUP BY {grid.column}, event, from_sender, place // {grid.row_bytes} ORDER BY time_s
         """,

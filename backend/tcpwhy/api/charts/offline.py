@@ -1,4 +1,4 @@
-"""The offline report: the pages' own script and styles in one HTML file, with the findings' data beside them."""
+"""The offline report: the pages' own graphs and styles in one HTML file, with the findings' data beside them."""
 
 import base64
 import hashlib
@@ -20,12 +20,10 @@ from tcpwhy.report.model import Finding
 from tcpwhy.report.notes import Note
 from tcpwhy.store.analysis import DIRECTIONS
 
-ASSETS = Path(__file__).parents[2] / "web" / "assets"
+BUILT = Path(__file__).parents[2] / "web" / "report"
 
 EXAMPLES_PER_RULE = 3
 """A graph takes up to 600 kB. The groups still count every finding."""
-
-MEDIA_TYPES = {".woff2": "font/woff2", ".svg": "image/svg+xml"}
 
 
 @dataclass
@@ -49,7 +47,7 @@ def render_report(db: DuckDBPyConnection, title: str, description: str, notes: l
     # Inside a script element only "<" can end it or start a comment.
     embedded = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
     script = re.sub(r"<(?=/script|!--)", r"\\x3c", _built(".js"), flags=re.IGNORECASE)
-    styles = re.sub(r"url\(/assets/([^)]+)\)", lambda match: f"url({_data_url(ASSETS / match[1])})", _built(".css"))
+    styles = _built(".css")
     policy = f"default-src 'none'; script-src {_hash(script)}; style-src {_hash(styles)}; img-src data:; font-src data:"
     return f"""<!doctype html>
 <html lang="en">
@@ -83,13 +81,9 @@ def _exhibit(db: DuckDBPyConnection, finding: Finding) -> Exhibit:
 
 
 def _built(suffix: str) -> str:
-    for path in ASSETS.glob(f"*{suffix}"):
+    for path in BUILT.glob(f"*{suffix}"):
         return path.read_text(encoding="utf-8")
     raise UserError("A report needs the web pages, and this installation has none. In a checkout, run `make run`.")
-
-
-def _data_url(path: Path) -> str:
-    return f"data:{MEDIA_TYPES[path.suffix]};base64,{base64.b64encode(path.read_bytes()).decode()}"
 
 
 def _hash(text: str) -> str:

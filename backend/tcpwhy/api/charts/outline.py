@@ -7,7 +7,6 @@ from duckdb import DuckDBPyConnection
 
 from tcpwhy.api.charts.rows import as_rows, one_row
 from tcpwhy.api.charts.series import numeric_fields, samples_of
-from tcpwhy.api.charts.track import find_track
 from tcpwhy.report.connections import connections, earlier_id
 from tcpwhy.report.model import Connection, Direction
 
@@ -92,7 +91,7 @@ def outline(db: DuckDBPyConnection, conn: int) -> Outline:
         from_s=first_s - margin_s,
         to_s=last_s + margin_s,
         has_clock=has_clock,
-        main_direction=_main_direction(db, conn),
+        main_direction=_main_direction(db, conn, flow),
         vantages=vantages,
         sockets=sockets,
         fields=_recorded_fields(db, conn) if sockets else [],
@@ -100,13 +99,14 @@ def outline(db: DuckDBPyConnection, conn: int) -> Outline:
     )
 
 
-def _main_direction(db: DuckDBPyConnection, conn: int) -> Direction:
+def _main_direction(db: DuckDBPyConnection, conn: int, flow: int) -> Direction:
     """The direction that carried more, by the packets or else by the sockets' counters and queues."""
     (direction,) = one_row(
         db,
         f"""
         SELECT coalesce(arg_max(dir, carried), 0) FROM (
-            SELECT dir, sum(payload_bytes) AS carried FROM {find_track(db, conn, None).packets()} GROUP BY dir
+            SELECT unnest([0, 1]) AS dir, unnest([client_bytes, server_bytes]) AS carried
+            FROM private.flows WHERE flow = {flow}
             UNION ALL
             SELECT unnest([side, 1 - side]),
                    unnest([max(coalesce(bytes_acked, 0) + send_q), max(coalesce(bytes_received, recv_q))])

@@ -31,7 +31,14 @@ KIND = f"""
          WHEN window_field = 0 THEN 'zero-window' END"""
 """What is remarkable about a packet, or NULL."""
 
-REMARKABLE = f"(kind != {ORDINARY} OR flags & {FIN | SYN | RST} != 0 OR window_field = 0)"
+
+def remarkable(packets: str) -> str:
+    """SQL for those of the packets that have a KIND. DuckDB skips far more of its storage for these than for an OR."""
+    control = f"flags & {FIN | SYN | RST}"
+    return f"""(
+        FROM {packets} WHERE kind > {ORDINARY} AND kind != {DUPLICATE}
+        UNION ALL FROM {packets} WHERE {control} != 0 AND kind = {ORDINARY}
+        UNION ALL FROM {packets} WHERE window_field = 0 AND {control} = 0 AND kind = {ORDINARY})"""
 
 
 def label(record: str) -> str:

@@ -1,4 +1,5 @@
 import { count } from "../../format/units";
+import { fieldOf, fieldPanelId } from "../fields";
 import { samples } from "../layers/samples";
 import type { Panel } from "../panel";
 import { budget } from "./budget";
@@ -12,15 +13,9 @@ import { throughput } from "./throughput";
 
 export const PANELS = [sequence, budget, flight, throughput, rtt, receiveBuffer, readRate, sendBuffer, state];
 
-/** A panel whose id is "ss.FIELD" plots that field. */
-export const FIELD_PREFIX = "ss.";
-
-export const fieldsOf = (panelIds: string[]) =>
-  panelIds.filter((id) => id.startsWith(FIELD_PREFIX)).map((id) => id.slice(FIELD_PREFIX.length));
-
 function fieldPanel(field: string): Panel {
   return {
-    id: FIELD_PREFIX + field,
+    id: fieldPanelId(field),
     title: field,
     height: 120,
     unit: "",
@@ -39,5 +34,8 @@ function fieldPanel(field: string): Panel {
 
 /** Ids that name no panel are passed over, so that a link from a later version still opens. */
 export function panelsNamed(ids: string[]): Panel[] {
-  return ids.flatMap((id) => PANELS.find((panel) => panel.id === id) ?? fieldsOf([id]).map(fieldPanel));
+  return ids.flatMap((id) => {
+    const field = fieldOf(id);
+    return field ? fieldPanel(field) : PANELS.filter((panel) => panel.id === id);
+  });
 }

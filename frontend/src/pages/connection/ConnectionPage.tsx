@@ -1,7 +1,7 @@
-import { useMutation } from "@tanstack/react-query";
+import { useMutation, useQuery } from "@tanstack/react-query";
 import { ChevronRight, Download } from "lucide-react";
 import { Link } from "wouter";
-import { CONNECTION, useOutline, usePicture } from "../../api/charts";
+import { CONNECTION, outlineQuery, pictureQuery } from "../../api/charts";
 import { api, body } from "../../api/client";
 import { save } from "../../api/download";
 import { useIncident } from "../../api/incident";
@@ -12,7 +12,7 @@ import { useConnectionView } from "../../graph/useConnectionView";
 import { Button } from "../../ui/buttons";
 import { useTitle } from "../../ui/hooks";
 import { Menu } from "../../ui/Menu";
-import { Problem, Waiting } from "../../ui/text";
+import { Problem, WaitingPage } from "../../ui/text";
 import { useQueryParams } from "../../view/address";
 import { incidentPath } from "../../view/links";
 import { ShareButton } from "../incident/ShareButton";
@@ -79,15 +79,14 @@ function Workspace({ incident, outline, picture, error }: WorkspaceProps) {
 }
 
 export function ConnectionPage({ incident, id }: { incident: Incident; id: string }) {
-  const outline = useOutline(id);
-  const picture = usePicture(useQueryParams().get("finding"));
-  if (!outline.data || picture.isLoading) {
-    return (
-      <main className="page narrow">
-        <Waiting error={outline.error} />
-      </main>
-    );
-  }
-  const own = picture.data?.plot?.outline.connection.id === outline.data.connection.id ? picture.data : null;
-  return <Workspace incident={incident} outline={outline.data} picture={own} error={picture.error} />;
+  const analysis = useIncident();
+  const finding = useQueryParams().get("finding");
+  const picture = useQuery({ ...pictureQuery(analysis, finding ?? ""), enabled: finding !== null });
+  const drawnOn = picture.data?.plot?.outline;
+  const named = drawnOn?.connection.id === id ? drawnOn : undefined;
+  const asked = useQuery({ ...outlineQuery(analysis, id), enabled: !picture.isLoading && !named });
+  const outline = named ?? asked.data;
+  if (!outline || picture.isLoading) return <WaitingPage error={asked.error} />;
+  const own = (drawnOn?.connection.id === outline.connection.id && picture.data) || null;
+  return <Workspace incident={incident} outline={outline} picture={own} error={picture.error} />;
 }

@@ -6,6 +6,7 @@ import { api, body } from "../../api/client";
 import { useIncident } from "../../api/incident";
 import type { Outline, Selected } from "../../api/types";
 import { count, plural } from "../../format/units";
+import { AfterGraph } from "../../graph/AfterGraph";
 import { useClock } from "../../graph/GraphCard";
 import { Button, IconButton } from "../../ui/buttons";
 import { Form } from "../../ui/Form";
@@ -89,42 +90,44 @@ export function EvidenceDock({ outline, view, setView }: Props) {
       </div>
       {!collapsed && (
         <div className="dock-list">
-          {kind === "packet" ? (
-            <VirtualTable
-              key={kind}
-              label="Packets in view"
-              columns={packetColumns(clock)}
-              load={(offset, limit, signal) => {
-                const query = { ...shownQuery(shown), display_filter: filter, offset, limit };
-                return body(api.GET(`${CONNECTION}/packets`, { params: { path, query }, signal }));
-              }}
-              empty={outline.vantages.length > 0 ? "No packet in view." : "No capture has this connection."}
-              footer={({ total, searched }) => (
-                <p className="footnote" role="status">
-                  {plural(total, filter ? "matching packet" : "packet")} in view
-                  {searched && `, among the first ${count(searched)}. Zoom in to filter the others`}
-                </p>
-              )}
-              {...selection}
-            />
-          ) : (
-            <VirtualTable
-              key={kind}
-              label="Samples in view"
-              columns={sampleColumns(clock)}
-              load={(offset, limit, signal) => {
-                const query = { ...shownQuery(shown), offset, limit };
-                return body(api.GET(`${CONNECTION}/samples`, { params: { path, query }, signal }));
-              }}
-              empty={outline.sockets.length > 0 ? "No sample in view." : "No ss dump has this connection."}
-              footer={({ total }) => (
-                <p className="footnote" role="status">
-                  {plural(total, "sample")} in view
-                </p>
-              )}
-              {...selection}
-            />
-          )}
+          <AfterGraph>
+            {kind === "packet" ? (
+              <VirtualTable
+                key={kind}
+                label="Packets in view"
+                columns={packetColumns(clock)}
+                load={(offset, limit, signal) => {
+                  const query = { ...shownQuery(shown), display_filter: filter, offset, limit };
+                  return body(api.GET(`${CONNECTION}/packets`, { params: { path, query }, signal }));
+                }}
+                empty={outline.vantages.length > 0 ? "No packet in view." : "No capture has this connection."}
+                footer={({ total, searched }) => (
+                  <p className="footnote" role="status">
+                    {plural(total, filter ? "matching packet" : "packet")} in view
+                    {searched && `, among the first ${count(searched)}. Zoom in to filter the others`}
+                  </p>
+                )}
+                {...selection}
+              />
+            ) : (
+              <VirtualTable
+                key={kind}
+                label="Samples in view"
+                columns={sampleColumns(clock)}
+                load={(offset, limit, signal) => {
+                  const query = { ...shownQuery(shown), offset, limit };
+                  return body(api.GET(`${CONNECTION}/samples`, { params: { path, query }, signal }));
+                }}
+                empty={outline.sockets.length > 0 ? "No sample in view." : "No ss dump has this connection."}
+                footer={({ total }) => (
+                  <p className="footnote" role="status">
+                    {plural(total, "sample")} in view
+                  </p>
+                )}
+                {...selection}
+              />
+            )}
+          </AfterGraph>
         </div>
       )}
       {!collapsed && selected && <RecordDetail outline={outline} vantage={view.vantage} selected={selected} />}

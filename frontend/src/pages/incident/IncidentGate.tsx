@@ -1,13 +1,21 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { type ReactNode, useMemo } from "react";
 import { api, body } from "../../api/client";
-import { IncidentContext, type IncidentScope, inIncident, showIncident } from "../../api/incident";
+import {
+  analysisOf,
+  IncidentContext,
+  incidentQuery,
+  inIncident,
+  notesQuery,
+  reportQuery,
+  showIncident,
+} from "../../api/incident";
 import type { Incident, Session } from "../../api/types";
 import { percent } from "../../format/units";
 import { capitalized } from "../../format/words";
 import { Button } from "../../ui/buttons";
 import { useTitle } from "../../ui/hooks";
-import { Problem, Waiting } from "../../ui/text";
+import { Problem, Waiting, WaitingPage } from "../../ui/text";
 import { IncidentMenu } from "./IncidentMenu";
 
 const POLL_MS = 250;
@@ -21,53 +29,45 @@ interface Props {
 /** Shows an analysis's progress or failure, and its children once it is ready. */
 export function IncidentGate({ id, session, children }: Props) {
   const { data: incident, error } = useQuery({
-    queryKey: ["incident", id],
-    queryFn: () => body(api.GET("/api/v1/incidents/{incident_id}", inIncident(id))),
-    staleTime: 5000,
+    ...incidentQuery(id),
     refetchInterval: ({ state }) =>
       ["queued", "analyzing"].includes(state.data?.status ?? "") && !state.error && POLL_MS,
   });
-  const analysis = incident?.status === "ready" ? incident.analysis : null;
-  const report = useQuery({
-    queryKey: ["analysis", id, analysis, "report"],
-    queryFn: () =>
-      body(
-        api.GET("/api/v1/incidents/{incident_id}/report", { params: { ...inIncident(id).params, query: { top: 1 } } }),
-      ),
-    enabled: analysis !== null,
-  });
-  const notes = useQuery({
-    queryKey: ["notes", id, analysis],
-    queryFn: () => body(api.GET("/api/v1/incidents/{incident_id}/notes", inIncident(id))),
-    enabled: analysis !== null,
-    staleTime: 5000,
-  });
-  const canEdit = session.role === "owner";
-  const scope = useMemo<IncidentScope | undefined>(() => {
-    const key = ["analysis", id, analysis];
+  if (incident?.status === "ready") {
     return (
-      report.data && {
-        id,
-        key,
-        report: report.data,
-        notes: notes.data?.items ?? [],
-        canEdit,
-        may: session,
-        offline: false,
-      }
+      <Analyzed incident={incident} session={session}>
+        {children(incident)}
+      </Analyzed>
     );
-  }, [id, analysis, report.data, notes.data, canEdit, session]);
-
-  if (incident && scope) return <IncidentContext value={scope}>{children(incident)}</IncidentContext>;
+  }
   return (
     <main className="page narrow">
-      {incident && !analysis && !error ? (
-        <Unfinished incident={incident} canEdit={canEdit} />
+      {incident && !error ? (
+        <Unfinished incident={incident} canEdit={session.role === "owner"} />
       ) : (
-        <Waiting error={error ?? report.error} />
+        <Waiting error={error} />
       )}
     </main>
   );
+}
+
+function Analyzed({ incident, session, children }: { incident: Incident; session: Session; children: ReactNode }) {
+  const analysis = useMemo(() => analysisOf(incident), [incident]);
+  const { data: report, error } = useQuery(reportQuery(analysis));
+  const { data: notes } = useQuery(notesQuery(analysis));
+  const scope = useMemo(
+    () =>
+      report && {
+        ...analysis,
+        report,
+        notes: notes ?? [],
+        canEdit: session.role === "owner",
+        may: session,
+        offline: false,
+      },
+    [analysis, report, notes, session],
+  );
+  return scope ? <IncidentContext value={scope}>{children}</IncidentContext> : <WaitingPage error={error} />;
 }
 
 function Unfinished({ incident, canEdit }: { incident: Incident; canEdit: boolean }) {

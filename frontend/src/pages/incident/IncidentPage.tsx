@@ -2,9 +2,9 @@ import { useMutation } from "@tanstack/react-query";
 import { FileDown, TriangleAlert } from "lucide-react";
 import { api, body } from "../../api/client";
 import { save } from "../../api/download";
-import { inIncident, useIncident } from "../../api/incident";
+import { alarmOf, inIncident, useIncident } from "../../api/incident";
 import type { Incident } from "../../api/types";
-
+import { AfterGraph } from "../../graph/AfterGraph";
 import { NoteList } from "../../notes/NoteList";
 import { Button } from "../../ui/buttons";
 import { useTitle } from "../../ui/hooks";
@@ -22,9 +22,7 @@ import { ConnectionSpotlight, FindingSpotlight } from "./Spotlight";
 export function IncidentPage({ incident }: { incident: Incident }) {
   useTitle(incident.title);
   const { id, report, notes, canEdit } = useIncident();
-  const worst = report.findings.at(0);
-  const alarming = worst !== undefined && worst.severity !== "info";
-  const shown = useQueryParams().get("finding") ?? (alarming ? worst.id : null);
+  const shown = useQueryParams().get("finding") ?? alarmOf(report);
   const others = report.groups.some(({ examples }) => examples.some((example) => example !== shown));
   const limits = [...report.warnings, ...report.quality];
   const saving = useMutation({
@@ -77,12 +75,14 @@ export function IncidentPage({ incident }: { incident: Incident }) {
           </p>
         )}
       </div>
-      {others && <Groups shown={shown} />}
-      <NoteList notes={notes} />
-      <Checks />
-      <OverviewCard />
-      <Sources incident={incident} />
-      {report.totals.connections > 0 && <ConnectionTable />}
+      <AfterGraph>
+        {others && <Groups shown={shown} />}
+        <NoteList notes={notes} />
+        <Checks />
+        <OverviewCard />
+        <Sources incident={incident} />
+        {report.totals.connections > 0 && <ConnectionTable />}
+      </AfterGraph>
     </main>
   );
 }

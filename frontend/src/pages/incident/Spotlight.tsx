@@ -1,7 +1,8 @@
+import { useQuery } from "@tanstack/react-query";
 import { ArrowRight } from "lucide-react";
 import { useMemo } from "react";
 import { Link } from "wouter";
-import { useOutline, usePicture } from "../../api/charts";
+import { outlineQuery, pictureQuery } from "../../api/charts";
 import { useIncident } from "../../api/incident";
 import type { Outline, Picture } from "../../api/types";
 import { isSnapshot } from "../../chart/figures";
@@ -38,7 +39,7 @@ function PlottedFinding({ picture, outline }: { picture: Picture; outline: Outli
 
 /** The finding at the top of the page: its sentence, its picture and its fix. */
 export function FindingSpotlight({ id }: { id: string }) {
-  const { data: picture, error } = usePicture(id);
+  const { data: picture, error } = useQuery(pictureQuery(useIncident(), id));
   if (!picture)
     return (
       <div className={error ? undefined : "reserved"}>
@@ -86,6 +87,6 @@ function CostliestConnection({ outline }: { outline: Outline }) {
 
 /** With no fault to show, the top of the page says where the time went. */
 export function ConnectionSpotlight({ id }: { id: string }) {
-  const { data: outline, error } = useOutline(id);
+  const { data: outline, error } = useQuery(outlineQuery(useIncident(), id));
   return outline ? <CostliestConnection outline={outline} /> : <Waiting error={error} />;
 }

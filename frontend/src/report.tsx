@@ -1,0 +1,7 @@
+import { loadFont } from "./chart/frame";
+import { ReportPage } from "./pages/ReportPage";
+import { mount } from "./ui/mount";
+import "./styles/index.css";
+
+await loadFont();
+mount(<ReportPage data={JSON.parse(document.getElementById("report")?.textContent ?? "")} />);
