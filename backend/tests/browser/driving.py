@@ -11,6 +11,7 @@ from server.running import PATIENCE_S, RECORDINGS, ROOT
 AXE = ROOT / "frontend" / "node_modules" / "axe-core" / "axe.min.js"
 DESKTOP = {"width": 1440, "height": 900}
 PHONE = {"width": 375, "height": 740}
+ADDRESS_DELAY_MS = 150
 
 EXAMPLES = {
     "sack-hole-stuck": "sack-stuck-filtered",
@@ -79,6 +80,8 @@ def changing_view(page):
     before = page.evaluate("location.href")
     yield
     expect(page).not_to_have_url(before)
+    # A slow drag changes it more than once. Timers fire in order, so this one comes after the last change.
+    page.evaluate("delay => new Promise((resolve) => setTimeout(resolve, delay))", ADDRESS_DELAY_MS)
 
 
 def numbers(text):
@@ -99,6 +102,30 @@ def drag(page, start, end, holding=None):
     page.mouse.up()
     if holding:
         page.keyboard.up(holding)
+
+
+def pinch(page, before, after):
+    """Move two fingers, each given as a point."""
+    session = page.context.new_cdp_session(page)
+    for kind, fingers in [("touchStart", before), ("touchMove", after), ("touchEnd", [])]:
+        points = [{"id": finger, "x": x, "y": y} for finger, (x, y) in enumerate(fingers)]
+        session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+
+
+def drop(page, path):
+    """Drop a file or a folder from the desktop."""
+    expect(page.get_by_text("Drop captures")).to_be_visible()
+    session = page.context.new_cdp_session(page)
+    dragged = {"x": 300, "y": 300, "data": {"items": [], "files": [str(path)], "dragOperationsMask": 1}}
+    for kind in "dragEnter", "dragOver", "drop":
+        session.send("Input.dispatchDragEvent", {"type": kind, **dragged})
+
+
+def copied(page, name):
+    button = page.get_by_role("button", name=name)
+    button.click()
+    expect(button).to_contain_text("Copied")
+    return page.evaluate("navigator.clipboard.readText()")
 
 
 def downloaded(page, button):

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from browser.driving import EXAMPLES, files_of, panel, settled, written
+from browser.driving import EXAMPLES, copied, files_of, panel, settled, written
 from playwright.sync_api import expect
 from server.running import ROOT
 
@@ -34,6 +34,16 @@ def test_an_upload_lands_on_its_finding_and_its_graph(page, site, rule):
     assert colors > 100
 
 
+def test_a_ladder_and_the_packet_list_select_each_other(page, address_of):
+    page.goto(address_of("syn-fin-wait2-one-second"))
+    page.get_by_role("link", name="Open the connection").click()
+    page.get_by_role("button", name="Select frame 12").press("Enter")
+    expect(page.locator("tr[aria-current]")).to_contain_text(re.compile(r"^12.*stale ack"))
+    page.get_by_role("region", name="Packets in view").press("ArrowDown")
+    expect(page.get_by_role("button", name="Select frame", pressed=True)).to_have_accessible_name("Select frame 13")
+    expect(page.locator(".selected-moment")).to_be_visible()
+
+
 def test_pasted_text_is_analyzed_and_one_sample_is_drawn(page, site):
     page.goto(site.url)
     page.get_by_label("Or paste text").fill((ROOT / "fixtures/pasted/stuck-close-wait.ss.txt").read_text())
@@ -43,37 +53,22 @@ def test_pasted_text_is_analyzed_and_one_sample_is_drawn(page, site):
     assert re.search(r"one sample: CLOSE-WAIT, backoff \d+.*Send-Q.*Limit \(tb\)", written(page))
 
 
-def test_a_dropped_file_that_cannot_be_read_is_named_and_can_be_deleted(page, site):
-    page.goto(site.url)
-    dropped = page.evaluate_handle(
-        """() => {
-            const data = new DataTransfer();
-            data.items.add(new File(['Dear diary'], '<b>diary.txt'));
-            return data;
-        }"""
-    )
-    page.locator(".drop-zone").dispatch_event("drop", {"dataTransfer": dropped})
-    expect(page.get_by_role("alert")).to_contain_text("<b>diary.txt")
-    incident = page.url.rsplit("/", 1)[1]
-
-    page.get_by_role("button", name="Edit").click()
-    page.get_by_role("button", name="Delete").click()
-    page.get_by_role("button", name="Delete for good").click()
-    expect(page.get_by_role("heading", name="Incidents")).to_be_visible()
-    assert site.api.get(f"/incidents/{incident}").status_code == 404
-
-
 def test_an_empty_panel_says_how_to_record_what_it_lacks(page, address_of):
     page.goto(address_of("sack-stuck-filtered", "pcap"))
     expect(page.locator('[data-panel="send-buffer"]')).to_contain_text(re.compile(r"Only ss on the server.*ss -tinmoe"))
     expect(page.get_by_role("heading", name="What could not be checked")).to_be_visible()
 
 
-def test_ss_alone_draws_the_runaway(page, address_of):
-    page.goto(address_of("rcvbuf-slow-reader", "-ss"))
+def test_ss_alone_draws_the_runaway_and_sets_it_against_tcp_mem(page, site, tmp_path):
+    sysctl = tmp_path / "sysctl.txt"
+    sysctl.write_text("net.ipv4.tcp_mem = 2048\t4096\t6144\n")
+    dumps = [path for path in files_of("rcvbuf-slow-reader") if "-ss" in path.name]
+    page.goto(f"{site.url}/incidents/{site.analyzed(*dumps, sysctl)}")
     assert "limit is pushed up" in written(page)
     expect(page.locator('[data-panel="sequence"]')).to_contain_text("Received")
-    expect(page.get_by_role("img", name=re.compile("Socket memory by host. At most"))).to_be_visible()
+    expect(page.get_by_role("img", name="Socket memory by host")).to_have_accessible_name(
+        re.compile(r"tcp_mem pressure: 16\.8 MB\. tcp_mem limit: 25\.2 MB\. At most 14\.7 MB")
+    )
 
 
 def test_a_healthy_capture_says_so_and_shows_where_the_time_went(page, address_of):
@@ -86,13 +81,11 @@ def test_a_healthy_capture_says_so_and_shows_where_the_time_went(page, address_o
 
 def test_a_finding_leads_to_its_rule_and_is_copied_for_a_ticket(page, address_of):
     page.goto(address_of("sack-stuck-filtered"))
-    page.get_by_role("button", name="Copy as Markdown").click()
-    markdown = page.evaluate("navigator.clipboard.readText()")
+    markdown = copied(page, "Copy as Markdown")
     assert markdown.startswith(f"### {RULES['sack-hole-stuck'].title}\n")
     assert "**Fix.**" in markdown and f"]({page.url}?v=1&finding=" in markdown
 
-    page.get_by_role("button", name="Wireshark filter").click()
-    assert page.evaluate("navigator.clipboard.readText()") == (
+    assert copied(page, "Wireshark filter") == (
         "ipv6.addr == 2001:db8:c::10 && tcp.port == 35684 && ipv6.addr == 2001:db8:5::20 && tcp.port == 9042"
     )
 

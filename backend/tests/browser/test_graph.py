@@ -6,7 +6,9 @@ import subprocess
 import pytest
 from browser.driving import changing_view, downloaded, drag, numbers, panel, point_in, settled, view_of, written
 from playwright.sync_api import expect
-from server.running import TOKEN
+from server.running import ROOT, TOKEN
+
+SNAPLEN = 128
 
 
 @pytest.fixture
@@ -35,7 +37,6 @@ def test_zooming_and_panning_are_kept_by_reload_and_undone_by_back(workspace):
     before = view_of(page)
     with changing_view(page):
         drag(page, point_in(graph, 0.6, 0.3), point_in(graph, 0.4, 0.7))
-    page.wait_for_function("from => !location.search.includes(from)", arg=before["y.sequence"])
     panned = view_of(page)
     assert numbers(panned["time"])[0] > numbers(before["time"])[0]
     assert numbers(panned["y.sequence"])[0] > numbers(before["y.sequence"])[0]
@@ -126,13 +127,37 @@ def test_a_display_filter_narrows_the_list_and_a_bad_one_says_why(new_page, addr
     expect(page.get_by_role("alert")).to_contain_text("tcp.nonsense")
 
 
+def frames_of(capture):
+    """For each frame, in bytes: what the file holds, its headers, and its payload on the wire."""
+    fields = ["-eframe.cap_len", "-eframe.len", "-etcp.len"]
+    listing = subprocess.run(["tshark", "-nr", capture, "-Tfields", *fields], capture_output=True, check=True).stdout
+    rows = [map(int, line.split()) for line in listing.splitlines()]
+    return [(held, whole - payload, payload) for held, whole, payload in rows]
+
+
 def test_downloads(workspace):
     assert downloaded(workspace, "Save as PNG").read_bytes().startswith(b"\x89PNG")
     workspace.get_by_role("button", name="Download pcap").click()
-    capture = downloaded(workspace, "Headers only")
-    listing = subprocess.run(["capinfos", "-TMrc", capture], capture_output=True, text=True, check=True).stdout
+    bare = frames_of(downloaded(workspace, "Headers only"))
+    workspace.get_by_role("button", name="Download pcap").click()
+    full = frames_of(downloaded(workspace, "With payload"))
+
+    assert [held for held, _, _ in bare] == [headers for _, headers, _ in full]
+    assert [held for held, _, _ in full] == [min(headers + payload, SNAPLEN) for _, headers, payload in full]
+    assert full != bare
     workspace.keyboard.press("f")
-    expect(workspace.get_by_text(f"{int(listing.split()[-1]):,} packets in view")).to_be_visible()
+    expect(workspace.get_by_text(f"{len(full):,} packets in view")).to_be_visible()
+
+
+def test_either_of_two_captures_can_be_shown(page, site):
+    incident = site.analyzed(*sorted((ROOT / "fixtures/two-ends/lost-on-the-path").glob("*.pcap.gz")))
+    page.goto(f"{site.url}/incidents/{incident}/connections/1-1")
+    expect(page.get_by_text("1,456 packets in view")).to_be_visible()
+    with page.expect_response(re.compile(r"/graph\?.*vantage=2")):
+        page.get_by_label("Capture", exact=True).select_option(index=1)
+    expect(page.get_by_text("1,435 packets in view")).to_be_visible()
+    page.go_back()
+    expect(page.get_by_text("1,456 packets in view")).to_be_visible()
 
 
 def test_dragging_does_not_wait_for_the_server(page, address_of):

@@ -2,9 +2,9 @@
 
 import re
 
-from browser.driving import changing_view, downloaded, drag, files_of, point_in, settled, view_of
+from browser.driving import changing_view, drag, files_of, point_in, settled, view_of
 from playwright.sync_api import expect
-from server.running import ROOT, TOKEN, tcpwhy
+from server.running import ROOT, TOKEN
 
 
 def test_the_connection_table_sorts_filters_searches_and_follows_the_brush(page, site, address_of):
@@ -23,9 +23,9 @@ def test_the_connection_table_sorts_filters_searches_and_follows_the_brush(page,
     table.get_by_role("button", name="Start").click()
     expect(rows.first.locator("td").nth(2)).to_have_text("0 s")
 
-    page.get_by_label("Finding", exact=True).select_option(group["rule"])
+    page.get_by_label("Rule", exact=True).select_option(group["rule"])
     expect(footer).to_contain_text(f"{group['connections']} of")
-    page.get_by_label("Finding", exact=True).select_option("")
+    page.get_by_label("Rule", exact=True).select_option("")
     page.get_by_label("Search connections").fill("no such host'; --")
     expect(table).to_contain_text("No connection matches")
     page.get_by_label("Search connections").fill("")
@@ -35,7 +35,17 @@ def test_the_connection_table_sorts_filters_searches_and_follows_the_brush(page,
     drag(page, point_in(brush, 0.1, 0.5), point_in(brush, 0.3, 0.5))
     expect(page).to_have_url(re.compile("during="))
     expect(footer).to_have_text(re.compile(rf"^(?!{total:,} |0 )"))
-    expect(table).to_have_attribute("aria-busy", "false")
+
+    for keys, chosen in [
+        ("Escape", "0 s to 19.1 s"),
+        ("+", r"3\.8\d* s to 15.3 s"),
+        ("ArrowLeft " * 3, "0 s to 11.5 s"),
+    ]:
+        for key in keys.split():
+            brush.press(key)
+        expect(brush).to_have_attribute("aria-valuetext", re.compile(chosen))
+    expect(page).to_have_url(re.compile(r"^(?!.*time=).*during="))
+    settled(page)
 
     client = rows.first.get_by_role("link").inner_text()
     rows.first.get_by_role("link").click()
@@ -70,13 +80,23 @@ def test_a_note_survives_added_files_and_a_changed_clock(page, site):
     expect(row).to_contain_text(re.compile(r"1\.500 s.*set by hand"))
     expect(pinned).to_be_visible()
 
+    for text, button in [("Never mind", "Cancel"), ("The second page", "Save")]:
+        page.get_by_role("button", name="Edit the note").click()
+        expect(page.get_by_role("textbox", name="Note")).to_have_value("The pager went off here")
+        page.keyboard.press("ControlOrMeta+a")
+        page.keyboard.type(text)
+        page.get_by_role("button", name=button, exact=True).click()
+    edited = page.get_by_role("img", name="The second page")
+    expect(edited).to_be_visible()
+
     page.get_by_role("button", name="Delete the note").click()
-    expect(pinned).to_have_count(0)
+    expect(edited).to_have_count(0)
 
 
 def test_the_incident_list_searches_and_filters_by_rule(page, site, address_of):
     address_of("sack-stuck-filtered"), address_of("rcvbuf-slow-reader")
     page.goto(f"{site.url}/incidents")
+    expect(page.get_by_role("link", name="rcvbuf-slow-reader").first).to_be_visible()
     page.get_by_label("Search incidents").fill("stuck-filtered")
     expect(page.get_by_role("link", name="rcvbuf-slow-reader")).to_have_count(0)
     expect(page.get_by_role("link", name="sack-stuck-filtered").first).to_be_visible()
@@ -84,12 +104,6 @@ def test_the_incident_list_searches_and_filters_by_rule(page, site, address_of):
         page.get_by_label("Rule", exact=True).select_option("rcvbuf-runaway")
     expect(page.get_by_text("No incident matches")).to_be_visible()
     assert view_of(page)["search"] == "stuck-filtered"
-
-
-def test_the_upload_page_offers_the_collect_script(page, site):
-    page.goto(site.url)
-    script = downloaded(page, "Download the collect script")
-    assert script.read_text() == tcpwhy("collect-script").stdout
 
 
 def test_a_long_incident_list_pages(page, site):

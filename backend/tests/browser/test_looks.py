@@ -1,7 +1,18 @@
 """Accessibility, themes and small screens."""
 
 import pytest
-from browser.driving import PHONE, serious_violations, settled, written
+from browser.driving import (
+    PHONE,
+    changing_view,
+    numbers,
+    panel,
+    pinch,
+    point_in,
+    serious_violations,
+    settled,
+    view_of,
+    written,
+)
 from playwright.sync_api import expect
 from server.running import TOKEN
 
@@ -35,7 +46,7 @@ def test_the_chosen_theme_is_kept(page, site):
     expect(page.locator("html")).to_have_attribute("data-theme", "dark")
 
 
-def test_a_finding_is_readable_on_a_phone(new_page, address_of):
+def test_a_finding_is_readable_on_a_phone_and_two_fingers_zoom_it(new_page, address_of):
     page = new_page(token=TOKEN, viewport=PHONE, is_mobile=True, has_touch=True)
     page.goto(address_of("sack-stuck-filtered"))
     assert "never resent" in written(page)
@@ -45,3 +56,12 @@ def test_a_finding_is_readable_on_a_phone(new_page, address_of):
     page.get_by_role("link", name="Open the connection").tap()
     expect(page.get_by_role("region", name="Packets in view")).to_be_visible()
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+
+    settled(page)
+    graph, (start_s, end_s) = panel(page, "sequence"), numbers(view_of(page)["time"])
+    before, after = ([point_in(graph, 0.55 + side * reach, 0.5) for side in (-1, 1)] for reach in (0.1, 0.3))
+    with changing_view(page):
+        pinch(page, before, after)
+    from_s, to_s = numbers(view_of(page)["time"])
+    assert to_s - from_s == pytest.approx((end_s - start_s) / 3, rel=0.05)
+    assert page.evaluate("visualViewport.scale") == 1

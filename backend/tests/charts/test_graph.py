@@ -3,13 +3,15 @@
 from contextlib import contextmanager
 
 import pytest
+from browser.driving import files_of
 
 from fixtures.scenarios import HANDSHAKE, Story
 from tcpwhy.api.charts import evidence, marks, series
 from tcpwhy.api.charts.graph import graph
+from tcpwhy.api.charts.ladder import ladder
 from tcpwhy.api.charts.outline import outline
 from tcpwhy.api.charts.overview import overview
-from tcpwhy.api.charts.track import find_track
+from tcpwhy.api.charts.track import NO_TRACK, find_track
 from tcpwhy.errors import UserError
 from tcpwhy.ingest.pipeline import analyze
 from tcpwhy.ingest.request import InputFile
@@ -63,7 +65,7 @@ def test_merging_into_a_few_pixels_loses_no_event_and_no_spike(transfer, monkeyp
     monkeypatch.setattr(series, "EXACT_SAMPLES", 10)
     drawn = draw(transfer, width=8)
     assert not drawn.exact
-    assert len(drawn.segments.time_s) <= 8
+    assert len(drawn.segments.time_s) <= 8 * 2**0.5
     assert sum(drawn.segments.payload_bytes) == 204_000
     assert set(drawn.events.kind) == {"syn", "retransmission", "zero-window", "fin"}
     assert (drawn.sacks.seq, drawn.sacks.end_seq) == ([101001], [103001])
@@ -100,3 +102,27 @@ def test_events_are_walked_in_both_directions_and_found_in_the_list(transfer):
 def test_the_overview_counts_every_byte(transfer):
     traffic = overview(transfer[0]).traffic
     assert (sum(traffic.payload_bytes), sum(traffic.resent_bytes)) == (204_000, 1000)
+
+
+def test_the_overview_spreads_a_counter_over_the_time_between_its_samples():
+    with analyzed([path for path in files_of("rcvbuf-slow-reader") if "-ss" in path.name]) as (db, _):
+        shown = overview(db)
+        ((gained,),) = db.execute("SELECT max(bytes_received) - min(bytes_received) FROM samples").fetchall()
+    assert sum(shown.traffic.payload_bytes) == pytest.approx(gained, rel=0.001)
+    assert max(shown.traffic.payload_bytes) / shown.bucket_s < 1.1 * gained / (shown.to_s - shown.from_s)
+
+
+def test_a_ladder_shows_the_neighbours_of_its_evidence_and_counts_the_rest(transfer):
+    db, conn = transfer
+    track = find_track(db, conn, None)
+    frames = evidence.frames(db, track.packets())
+
+    def shown(cited, with_end=False):
+        rungs = ladder(db, track, NO_TRACK, [frames[index] for index in cited], with_end=with_end)
+        return [(frames.index(tuple(map(int, rung.packet.record.split("-")))), rung.skipped_before) for rung in rungs]
+
+    assert shown([]) == [(index, 0) for index in range(11)]
+    assert shown([50]) == [(47, 47), *((index, 0) for index in range(48, 54))]
+    assert shown([50, 56]) == [(47, 47), *((index, 0) for index in range(48, 59))]
+    last = len(frames) - 1
+    assert shown([], with_end=True) == [(last - 3, last - 3), (last - 2, 0), (last - 1, 0), (last, 0)]

@@ -13,16 +13,28 @@ export type Shown = Pick<GraphView, "range" | "vantage">;
 export const shownQuery = ({ range, vantage }: Shown) => ({ from_s: range[0], to_s: range[1], vantage });
 
 /** Where a record is in time, and in the list that shows this range. */
-export function fetchPlace(incident_id: string, connection_id: string, shown: Shown, selected: Selected, filter = "") {
-  const path = { incident_id, connection_id, ...splitRecord(selected.record) };
-  const query = shownQuery(shown);
-  return body(
-    selected.kind === "packet"
-      ? api.GET(`${CONNECTION}/packets/{source}/{number}`, {
-          params: { path, query: { ...query, display_filter: filter } },
-        })
-      : api.GET(`${CONNECTION}/samples/{source}/{number}`, { params: { path, query } }),
-  );
+export function placeQuery(
+  { id, key }: Analysis,
+  connection_id: string,
+  shown: Shown,
+  selected: Selected | null,
+  filter = "",
+) {
+  function ask({ kind, record }: Selected) {
+    const path = { incident_id: id, connection_id, ...splitRecord(record) };
+    const query = shownQuery(shown);
+    return body(
+      kind === "packet"
+        ? api.GET(`${CONNECTION}/packets/{source}/{number}`, {
+            params: { path, query: { ...query, display_filter: filter } },
+          })
+        : api.GET(`${CONNECTION}/samples/{source}/{number}`, { params: { path, query } }),
+    );
+  }
+  return queryOptions({
+    queryKey: [...key, "place", connection_id, shown, selected, filter],
+    queryFn: () => selected && ask(selected),
+  });
 }
 
 export function fetchEvent(

@@ -13,7 +13,6 @@ export type Unit = "B" | "bit/s" | "ms" | "";
 
 export const WRITE: Record<Unit, (value: number) => string> = {
   B: bytes,
-
   "bit/s": bitRate,
   ms: (value) => duration(value / 1000),
   "": count,

@@ -121,7 +121,7 @@ test("a ladder marks the wait, and not the gap after the earlier connection", ()
     last: false,
   });
   const rows = ladderRows(
-    { start_s: 30, end_s: 31.001 } as Finding,
+    { start_s: 30, end_s: 31.001, facts: {} } as Finding,
     [rung(0, true), rung(30), rung(30.001), rung(31.001)],
     [],
   );

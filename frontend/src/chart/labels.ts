@@ -1,7 +1,7 @@
 import { least } from "d3";
 import { type Box, clamp, font, type Surface } from "./frame";
 import { type Color, translucent } from "./palette";
-import { arrowhead, line, text, wrap } from "./shapes";
+import { arrowhead, fill, line, text, wrap } from "./shapes";
 
 const CELL = 8;
 const LINE_HEIGHT = 15;
@@ -66,9 +66,10 @@ export class Labels {
   }
 
   /** A short word with no frame above a mark, stacked on any that are already there. */
-  tag(word: string, x: number, y: number, color: Color): void {
+  tag(word: string, at: number, y: number, color: Color): void {
     const { ctx, palette } = this.surface;
     const half = word.length * 3.6;
+    const x = clamp(at, this.box.left + half, this.box.right - half);
     const areas = [-13, -28, -43, 14, 29].map((dy) => ({
       left: x - half,
       right: x + half,
@@ -77,6 +78,7 @@ export class Labels {
     }));
     const area = areas.find((each) => each.top > this.box.top - 5 && !this.taken.some((other) => overlap(each, other)));
     if (!area) return;
+    fill(ctx, translucent(palette.paper, 0.8), area);
     text(ctx, word, x, area.top + 5, { color: palette[color], align: "center", size: 10, weight: 650 });
     this.taken.push(area);
   }
@@ -84,7 +86,6 @@ export class Labels {
   /** Words centred on a point, moved only to stay in view. */
   caption(words: string, x: number, y: number, color: Color): void {
     const { lines, width, height } = this.measure(words);
-
     const beside = [0, 0.6, -0.6].map((shift) => this.inside(x + shift * (width + 30), y, width, height));
     const area = beside.find((each) => !this.taken.some((other) => overlap(each, other)));
     if (area) this.write(words, lines, area, color);

@@ -82,7 +82,6 @@ export function panelPainter(plot: Plot, annotations: Annotation[], selected: Se
       pointToHidden(frame, plot);
       if (annotations.length > 0 && panel.unit !== null) for (const layer of layers) keepWordsOff(frame, layer);
       for (const annotation of annotations) annotation.over?.(frame, layers);
-
       if (selected) ringSelected(frame, layers, selected);
     });
     return frame.labels.written;

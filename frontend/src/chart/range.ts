@@ -29,6 +29,12 @@ export function confine(range: Range, whole: Range): Range {
   return half === span(range) / 2 && centre === middle(range) ? range : [centre - half, centre + half];
 }
 
+/** Moves a range the least that brings it inside a wider one. */
+export function keptInside(range: Range, whole: Range): Range {
+  const shift = Math.max(0, whole[0] - range[0]) - Math.max(0, range[1] - whole[1]);
+  return [range[0] + shift, range[1] + shift];
+}
+
 export function union(ranges: (Range | null)[]): Range | null {
   const known = ranges.filter((range) => range !== null);
   if (known.length === 0) return null;

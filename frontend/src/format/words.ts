@@ -1,4 +1,4 @@
-import type { Connection, Direction, Endpoint, Finding, Side } from "../api/types";
+import type { Connection, Direction, Endpoint, Finding, Side, Source } from "../api/types";
 
 export function endpoint({ address, port }: Endpoint): string {
   if (port === null) return address;
@@ -15,6 +15,17 @@ export const capitalized = (text: string) => text.replace(/^[a-z](?=[a-z-]*(,? |
 export function culprit(finding: Finding): string {
   return finding.owner === "network" ? "the network" : `the ${finding.owner} ${finding[finding.owner].address}`;
 }
+
+const PLACES = {
+  client: "at the client",
+  server: "at the server",
+  both: "on the host of both ends",
+  between: "on the path",
+};
+
+/** A name, and where that was recorded if that is known. */
+export const withPlace = (name: string, taken_at: Source["taken_at"]) =>
+  taken_at ? `${name}, ${PLACES[taken_at]}` : name;
 
 const FLAGS = [
   [0x02, "SYN"],

@@ -1,26 +1,42 @@
-import { type MouseEvent, useRef } from "react";
+import { useRef } from "react";
 import type { Selected } from "../api/types";
 import type { Figure } from "../chart/figures/figure";
+import { splitRecord } from "../format/words";
 import { Canvas } from "../ui/Canvas";
 import { useSize } from "../ui/hooks";
 import { Legend } from "./Legend";
 
-export function FigureView({ figure, onSelect }: { figure: Figure; onSelect?(selected: Selected): void }) {
+interface Props {
+  figure: Figure;
+  selected?: Selected | null;
+  onSelect?(selected: Selected): void;
+}
+
+export function FigureView({ figure, selected, onSelect }: Props) {
   const ref = useRef<HTMLDivElement>(null);
   const { width } = useSize(ref);
-  function click({ nativeEvent }: MouseEvent) {
-    const record = figure.recordAt?.(nativeEvent.offsetY, width);
-    if (record) onSelect?.(record);
-  }
   return (
     <div className="panel figure">
       <div className="panel-head">
         <span className="panel-title">{figure.title}</span>
         <Legend keys={figure.legend} />
       </div>
-      {/* biome-ignore lint/a11y: the evidence links select the same packets */}
-      <div ref={ref} className={figure.recordAt && onSelect ? "pickable" : undefined} onClick={click}>
+      <div ref={ref} className="figure-body">
         <Canvas label={figure.title} width={width} height={figure.height(width)} paint={figure.paint} />
+        {onSelect &&
+          figure
+            .packets?.(width)
+            .map(({ record, top, height }) => (
+              <button
+                key={record}
+                type="button"
+                className="rung"
+                style={{ top, height }}
+                aria-label={`Select frame ${splitRecord(record).number}`}
+                aria-pressed={selected?.kind === "packet" && selected.record === record}
+                onClick={() => onSelect({ kind: "packet", record })}
+              />
+            ))}
       </div>
     </div>
   );

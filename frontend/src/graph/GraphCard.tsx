@@ -1,14 +1,10 @@
-import { useMutation } from "@tanstack/react-query";
 import { useEffect, useMemo, useRef, useState } from "react";
-import { fetchEvent, fetchPlace } from "../api/charts";
 import { save } from "../api/download";
 import { useIncident } from "../api/incident";
-import type { Outline, Picture, Selected } from "../api/types";
+import type { Outline, Picture } from "../api/types";
 import { figuresOf } from "../chart/figures";
-import { cutsOff } from "../chart/paint";
 import { graphAsPng } from "../chart/png";
-import { centred, contains, middle } from "../chart/range";
-import type { Clock } from "../format/time";
+import { middle } from "../chart/range";
 import { endpoints } from "../format/words";
 import { NoteDialog } from "../notes/NoteDialog";
 import { Problem, Waiting } from "../ui/text";
@@ -20,8 +16,10 @@ import type { Tool } from "./gestures";
 import { HelpSheet } from "./HelpSheet";
 import { PanelStack } from "./PanelStack";
 import { Toolbar } from "./Toolbar";
+import { useClock } from "./useClock";
 import { usePlots } from "./usePlots";
 import { type Seed, useScene } from "./useScene";
+import { useSelection } from "./useSelection";
 
 interface Props {
   outline: Outline;
@@ -33,13 +31,9 @@ interface Props {
   embedded?: boolean;
 }
 
-export function useClock(outline: Outline, { clock }: GraphView): Clock {
-  return useMemo(() => ({ kind: outline.has_clock ? clock : "dumps", origin_s: outline.start_s }), [outline, clock]);
-}
-
 /** One direction of a connection: a finding's figure, the panels, and all that handles them. */
 export function GraphCard({ outline, picture, seed, view, setView, embedded }: Props) {
-  const { id, offline, canEdit, notes: allNotes } = useIncident();
+  const { offline, canEdit, notes: allNotes } = useIncident();
   const connection = outline.connection.id;
   const ref = useRef<HTMLElement>(null);
   const palette = usePalette();
@@ -47,35 +41,11 @@ export function GraphCard({ outline, picture, seed, view, setView, embedded }: P
   const [tool, setTool] = useState<Tool>("pan");
   const [helping, setHelping] = useState(false);
   const [noteAt, setNoteAt] = useState<number | null>(null);
-  const pointedAt = useRef<number | null>(null);
   const notes = useMemo(() => allNotes.filter((note) => note.connection === connection), [allNotes, connection]);
   const figures = useMemo(() => (picture ? figuresOf(picture) : []), [picture]);
   const { scene, busy, error } = useScene(outline, view, seed);
   const { plots, annotations } = usePlots(scene, view, clock, picture, notes);
-
-  /** The selected record's moment, or else the last one clicked, if that is in view. */
-  async function currentMoment(): Promise<number | null> {
-    const place = view.selected && (await fetchPlace(id, connection, view, view.selected));
-    const time_s = place?.time_s ?? pointedAt.current;
-    return time_s !== null && contains(view.range, time_s) ? time_s : null;
-  }
-  const stepping = useMutation({
-    async mutationFn(backward: boolean) {
-      const time_s = (await currentMoment()) ?? view.range[backward ? 1 : 0];
-      const {
-        kind,
-        record,
-        time_s: at,
-      } = (await fetchEvent(id, connection, { vantage: view.vantage, time_s, backward })) ?? {};
-      if (!kind || !record || at == null) return;
-      const selected = { kind, record };
-      setView(({ range }) =>
-        contains(range, at) && !plots.some((plot) => cutsOff(plot, record))
-          ? { selected }
-          : { selected, range: contains(range, at) ? range : centred(range, at), domains: {} },
-      );
-    },
-  });
+  const { selected_s, currentMoment, point, stepping } = useSelection(outline, view, setView, plots);
 
   const commands = commandsFor({
     whole: wholeOf(outline),
@@ -97,10 +67,6 @@ export function GraphCard({ outline, picture, seed, view, setView, embedded }: P
     return () => document.removeEventListener("keydown", onKey);
   });
 
-  function point(time_s: number, selected: Selected | null) {
-    pointedAt.current = time_s;
-    if (selected || view.selected) setView(() => ({ selected }));
-  }
   async function saveImage() {
     const heading = [picture?.finding.title, endpoints(outline.connection)].filter(Boolean).join(": ");
     const image = ref.current && (await graphAsPng(ref.current, heading, palette));
@@ -121,11 +87,16 @@ export function GraphCard({ outline, picture, seed, view, setView, embedded }: P
     >
       <Toolbar {...{ outline, view, setView, commands, tool, offline }} onSaveImage={saveImage} />
       {figures.map((figure) => (
-        <FigureView key={figure.title} figure={figure} onSelect={(selected) => setView(() => ({ selected }))} />
+        <FigureView
+          key={figure.title}
+          figure={figure}
+          selected={view.selected}
+          onSelect={(selected) => setView(() => ({ selected }))}
+        />
       ))}
       {scene ? (
         <PanelStack
-          {...{ scene, plots, annotations, clock, tool, setView }}
+          {...{ scene, plots, annotations, clock, tool, setView, selected_s }}
           range={view.range}
           selected={view.selected}
           whole={wholeOf(outline)}

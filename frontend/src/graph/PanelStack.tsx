@@ -1,9 +1,11 @@
+import { scaleLinear } from "d3";
 import { X } from "lucide-react";
 import { useMemo, useRef, useState } from "react";
 import { TIME_AXIS_HEIGHT, timeAxis } from "../chart/axes";
+import { plotEdges } from "../chart/frame";
 import { type Annotation, LANE_PIXELS, PADDING_PIXELS, type Plot } from "../chart/paint";
 import type { Scene } from "../chart/panel";
-import type { Range } from "../chart/range";
+import { contains, type Range } from "../chart/range";
 import { type Clock, clockCaption } from "../format/time";
 import { IconButton } from "../ui/buttons";
 import { Canvas } from "../ui/Canvas";
@@ -22,6 +24,8 @@ interface Props extends Omit<PanelControls, "onHover"> {
   annotations: Annotation[][];
   range: Range;
   clock: Clock;
+  /** A selected record may be merged into its neighbours, or go the other way, and so have no mark to ring. */
+  selected_s: number | null;
   /** Whether the first panel that has data is the main picture. */
   leads: boolean;
 }
@@ -32,7 +36,7 @@ function heightOf({ panel, lanes }: Plot, leading: boolean): number {
 }
 
 /** Panels on one time axis, with one crosshair. */
-export function PanelStack({ scene, plots, annotations, range, clock, leads, ...controls }: Props) {
+export function PanelStack({ scene, plots, annotations, range, clock, selected_s, leads, ...controls }: Props) {
   const ref = useRef<HTMLDivElement>(null);
   const { width } = useSize(ref);
   const [crosshair, setCrosshair] = useState<number | null>(null);
@@ -68,6 +72,9 @@ export function PanelStack({ scene, plots, annotations, range, clock, leads, ...
         <Canvas label="Time axis" width={width} height={TIME_AXIS_HEIGHT} paint={axis} />
         <span>{clockCaption(range[0], clock)}</span>
       </div>
+      {selected_s !== null && contains(range, selected_s) && (
+        <span className="selected-moment" style={{ left: scaleLinear(range, plotEdges(width))(selected_s) }} />
+      )}
       {crosshair !== null && <span className="crosshair" style={{ left: crosshair }} />}
     </div>
   );

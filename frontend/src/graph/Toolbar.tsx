@@ -17,6 +17,7 @@ import {
 import type { Outline } from "../api/types";
 import { fieldPanelId } from "../chart/fields";
 import { PANELS } from "../chart/panels";
+import { withPlace } from "../format/words";
 import { Button, IconButton } from "../ui/buttons";
 import { Menu } from "../ui/Menu";
 import type { ClockKind, GraphView, SetView } from "../view/graphView";
@@ -111,9 +112,9 @@ export function Toolbar({ commands, tool, offline, onSaveImage, ...shown }: Prop
           value={view.vantage ?? ""}
           onChange={({ target }) => setView(() => ({ vantage: Number(target.value), selected: null }), "push")}
         >
-          {outline.vantages.map(({ vantage, name }) => (
+          {outline.vantages.map(({ vantage, name, taken_at }) => (
             <option key={vantage} value={vantage}>
-              {name}
+              {withPlace(name, taken_at)}
             </option>
           ))}
         </select>

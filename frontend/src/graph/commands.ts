@@ -11,6 +11,14 @@ export interface Command {
   run?: (() => void) | undefined;
 }
 
+/** The keys that move a range, and the slice of it that each leads to. */
+export const MOVES: Record<"in" | "out" | "back" | "on", { keys: string[]; to: Range }> = {
+  in: { keys: ["w", "+", "="], to: [0.2, 0.8] },
+  out: { keys: ["s", "-"], to: [-1 / 3, 4 / 3] },
+  back: { keys: ["a", "ArrowLeft"], to: [-0.15, 0.85] },
+  on: { keys: ["d", "ArrowRight"], to: [0.15, 1.15] },
+};
+
 interface Context {
   whole: Range;
   home: GraphView | null;
@@ -35,11 +43,12 @@ export function commandsFor({
   addNote,
   showHelp,
 }: Context) {
-  const time = (from: number, to: number) => () =>
-    setView(({ range }) => ({ range: confine(slice(range, from, to), whole) }));
-  const values = (from: number, to: number) =>
+  const time = (move: keyof typeof MOVES) => () =>
+    setView(({ range }) => ({ range: confine(slice(range, ...MOVES[move].to), whole) }));
+  const values = (move: keyof typeof MOVES) =>
     leading &&
     (() => {
+      const [from, to] = MOVES[move].to;
       const domain = leading.log
         ? slice([Math.log(leading.domain[0]), Math.log(leading.domain[1])], from, to).map(Math.exp)
         : slice(leading.domain, from, to);
@@ -50,14 +59,14 @@ export function commandsFor({
   const nextClock = () => setView(({ clock }) => ({ clock: CLOCKS[(CLOCKS.indexOf(clock) + 1) % CLOCKS.length] }));
   const goHome = home && (() => setView(({ clock }) => ({ ...home, clock }), "push"));
   return {
-    zoomIn: { help: "Zoom in", keys: ["w", "+", "="], run: time(0.2, 0.8) },
-    zoomOut: { help: "Zoom out", keys: ["s", "-"], run: time(-1 / 3, 4 / 3) },
-    earlier: { help: "Pan to earlier", keys: ["a", "ArrowLeft"], run: time(-0.15, 0.85) },
-    later: { help: "Pan to later", keys: ["d", "ArrowRight"], run: time(0.15, 1.15) },
-    valuesIn: { help: "Zoom in on the top panel's values", keys: ["W"], run: values(0.2, 0.8) },
-    valuesOut: { help: "Zoom out of them", keys: ["S"], run: values(-1 / 3, 4 / 3) },
-    down: { help: "Pan them down", keys: ["A"], run: values(-0.15, 0.85) },
-    up: { help: "Pan them up", keys: ["D"], run: values(0.15, 1.15) },
+    zoomIn: { help: "Zoom in", keys: MOVES.in.keys, run: time("in") },
+    zoomOut: { help: "Zoom out", keys: MOVES.out.keys, run: time("out") },
+    earlier: { help: "Pan to earlier", keys: MOVES.back.keys, run: time("back") },
+    later: { help: "Pan to later", keys: MOVES.on.keys, run: time("on") },
+    valuesIn: { help: "Zoom in on the top panel's values", keys: ["W"], run: values("in") },
+    valuesOut: { help: "Zoom out of them", keys: ["S"], run: values("out") },
+    down: { help: "Pan them down", keys: ["A"], run: values("back") },
+    up: { help: "Pan them up", keys: ["D"], run: values("on") },
     fit: {
       help: "Fit the whole connection",
       keys: ["f", "0"],
@@ -95,8 +104,10 @@ export function keyName(key: string): string {
 
 /** Runs the command of a key, unless the key was meant for something else. */
 export function runKey(commands: Commands, event: KeyboardEvent): void {
-  const elsewhere = (event.target as Element).closest("input:not([type=checkbox]), textarea, select, dialog, .menu");
-  if (elsewhere || event.ctrlKey || event.metaKey || event.altKey) return;
+  const within = (selector: string) => (event.target as Element).closest(selector);
+  const typed = within("input:not([type=checkbox]), textarea, select, dialog, .menu-items");
+  const scrolls = event.key.startsWith("Arrow") && within(".table-scroll, .dock-detail");
+  if (typed || scrolls || event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
   const command: Command | undefined = Object.values(commands).find(({ keys }) => keys.includes(event.key));
   if (!command?.run) return;
   event.preventDefault();

@@ -1,6 +1,7 @@
 import { useMemo } from "react";
 import type { Note, Picture } from "../api/types";
-import { findingAnnotations, noteAnnotation } from "../chart/annotations";
+import { findingAnnotations } from "../chart/annotations";
+import { noteAnnotation } from "../chart/annotations/notes";
 import { hasMarks } from "../chart/layer";
 import { type Annotation, fitDomain, type Plot } from "../chart/paint";
 import type { Scene } from "../chart/panel";

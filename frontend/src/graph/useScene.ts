@@ -53,8 +53,9 @@ export function useScene(outline: Outline, view: GraphView, seed: Seed | null) {
   const overall = useTile(subject, whole, !offline && !has(seeded ?? [], whole));
   const coarse = overall.tile;
   const resting = useSettled(view.range, SETTLE_MS);
-  const wanted = !offline && span(resting) * 2 < span(whole) && !has([coarse, ...(seeded ?? [])], resting);
-  const detail = useTile(subject, slice(resting, -OVERSCAN, 1 + OVERSCAN), wanted);
+  const needsDetail = (range: Range) =>
+    !offline && span(range) * 2 < span(whole) && !has([coarse, ...(seeded ?? [])], range);
+  const detail = useTile(subject, slice(resting, -OVERSCAN, 1 + OVERSCAN), needsDetail(resting));
   const fine = detail.tile;
 
   const graph = useMemo(() => {
@@ -63,5 +64,6 @@ export function useScene(outline: Outline, view: GraphView, seed: Seed | null) {
   }, [coarse, fine, seeded]);
   const bin_s = 2 ** Math.ceil(Math.log2(span(view.range) / BINS_PER_VIEW));
   const scene = useMemo(() => graph && sceneOf(outline, graph, direction, bin_s), [outline, graph, direction, bin_s]);
-  return { scene, busy: overall.isFetching || detail.isFetching, error: overall.error ?? detail.error };
+  const aboutToAsk = String(resting) !== String(view.range) && needsDetail(view.range);
+  return { scene, busy: overall.isFetching || detail.isFetching || aboutToAsk, error: overall.error ?? detail.error };
 }

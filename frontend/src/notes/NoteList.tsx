@@ -13,6 +13,8 @@ import { connectionPath, incidentPath } from "../view/links";
 
 const NOTE = "/api/v1/incidents/{incident_id}/notes/{note_id}";
 
+const focus = (element: HTMLElement | null) => element?.focus();
+
 function NoteRow({ note }: { note: Note }) {
   const { id, canEdit, offline } = useIncident();
   const [editing, setEditing] = useState(false);
@@ -30,7 +32,7 @@ function NoteRow({ note }: { note: Note }) {
     <li className="note">
       {editing ? (
         <Form onSubmit={(form) => changing.mutate(String(form.get("text")))}>
-          <textarea name="text" aria-label="Note" rows={3} required defaultValue={note.text} />
+          <textarea name="text" aria-label="Note" rows={3} required ref={focus} defaultValue={note.text} />
           <div className="row">
             <Button type="submit">Save</Button>
             <Button onClick={() => setEditing(false)}>Cancel</Button>
@@ -42,7 +44,7 @@ function NoteRow({ note }: { note: Note }) {
       <div className="row muted small">
         {path && !offline && <Link href={path}>{when}</Link>}
         <span>{[note.author, day(note.created_s)].filter(Boolean).join(", ")}</span>
-        {canEdit && (
+        {canEdit && !editing && (
           <span className="tools end">
             <IconButton icon={Pencil} label="Edit the note" onClick={() => setEditing(true)} />
             <IconButton icon={Trash2} label="Delete the note" onClick={() => changing.mutate(null)} />

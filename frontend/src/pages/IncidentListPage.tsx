@@ -6,10 +6,10 @@ import type { IncidentSummary } from "../api/types";
 import { dateAndTime, day } from "../format/time";
 import { plural } from "../format/units";
 import { Button } from "../ui/buttons";
-import { useSettled, useTitle } from "../ui/hooks";
+import { useTitle } from "../ui/hooks";
 import { Prose, SeverityBadge, Waiting } from "../ui/text";
-import { setParam, useQueryParams } from "../view/address";
 import { incidentPath } from "../view/links";
+import { Filters, useFilters } from "./Filters";
 
 const PAGE_SIZE = 25;
 const POLL_MS = 2000;
@@ -38,9 +38,7 @@ export function IncidentRows({ incidents }: { incidents: IncidentSummary[] }) {
 
 export function IncidentListPage() {
   useTitle("Incidents");
-  const params = useQueryParams();
-  const [typed, rule] = [params.get("search") ?? "", params.get("rule")];
-  const search = useSettled(typed, 200);
+  const { search, rule } = useFilters();
   const rules = useRules().data ?? [];
   const list = useInfiniteQuery({
     queryKey: ["incidents", search, rule],
@@ -58,21 +56,9 @@ export function IncidentListPage() {
     <main className="page medium">
       <div className="row spread">
         <h1>Incidents</h1>
-        <search className="row">
-          <input
-            type="search"
-            aria-label="Search incidents"
-            placeholder="Search titles, files, verdicts"
-            value={typed}
-            onChange={({ target }) => setParam("search", target.value)}
-          />
-          <select aria-label="Rule" value={rule ?? ""} onChange={({ target }) => setParam("rule", target.value)}>
-            <option value="">Any rule</option>
-            {rules.map(({ id }) => (
-              <option key={id}>{id}</option>
-            ))}
-          </select>
-        </search>
+        <Filters of="incidents" placeholder="Search titles, files, verdicts" rules={rules.map(({ id }) => id)}>
+          <option value="">Any rule</option>
+        </Filters>
       </div>
       {!incidents && <Waiting error={list.error} />}
       {incidents?.length === 0 && (

@@ -25,6 +25,7 @@ export function Uploader({ incident, onAccepted }: Props) {
   const textArea = useRef<HTMLTextAreaElement>(null);
   const sending = useMutation({
     async mutationFn(files: File[]) {
+      if (files.length === 0) throw new Error("There is no file in that folder.");
       const size = sum(files, (file) => file.size);
       if (size > limit)
         throw new Error(`These files are ${bytes(size)}, and this server takes at most ${bytes(limit)}.`);
@@ -36,7 +37,7 @@ export function Uploader({ incident, onAccepted }: Props) {
   });
   function send(files: File[]) {
     const pasted = text.trim() ? [new File([text], "pasted.txt")] : [];
-    if (!sending.isPending && files.length + pasted.length > 0) sending.mutate([...files, ...pasted]);
+    if (!sending.isPending) sending.mutate([...files, ...pasted]);
   }
 
   useEffect(() => {
@@ -85,7 +86,7 @@ export function Uploader({ incident, onAccepted }: Props) {
           multiple
           className="unseen"
           onChange={({ target }) => {
-            send([...(target.files ?? [])]);
+            if (target.files?.length) send([...target.files]);
             target.value = "";
           }}
         />

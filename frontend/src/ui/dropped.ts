@@ -1,3 +1,5 @@
+import { ascending } from "d3";
+
 async function filesUnder(entry: FileSystemEntry): Promise<File[]> {
   if (entry.isFile)
     return [await new Promise((resolve, reject) => (entry as FileSystemFileEntry).file(resolve, reject))];
@@ -11,11 +13,11 @@ async function filesUnder(entry: FileSystemEntry): Promise<File[]> {
   }
 }
 
-/** The files that were dropped, those inside folders included. */
+/** The files that were dropped, those inside folders included. A folder lists them in any order, so they are sorted. */
 export async function droppedFiles({ items }: DataTransfer): Promise<File[]> {
   const groups = [...items].map((item) => {
     const entry = item.webkitGetAsEntry();
     return entry?.isDirectory ? filesUnder(entry) : (item.getAsFile() ?? []);
   });
-  return (await Promise.all(groups)).flat();
+  return (await Promise.all(groups)).flat().sort((a, b) => ascending(a.name, b.name));
 }

@@ -1,9 +1,22 @@
 import { CircleAlert, Info, OctagonAlert, TriangleAlert } from "lucide-react";
 import type { Severity } from "../api/types";
 
-/** Plain text in which `backticks` mark code. Nothing else in it is markup. */
+const CODE_WITH_PUNCTUATION = /(\(?`[^`]+`[,.;:)]*)/;
+const SPACE_BEFORE_UNIT = /(?<=\d) (?=(?:[µm]?s|min|h|[kMGT]?(?:B|bit\/s))\b)/g;
+
+/** Plain text in which `backticks` mark code. A line breaks neither in a short command nor before a unit. */
 export function Prose({ children }: { children: string }) {
-  return children.split(/`([^`]+)`/).map((piece, index) => (index % 2 ? <code key={index}>{piece}</code> : piece));
+  return children.split(CODE_WITH_PUNCTUATION).map((piece, index) => {
+    if (index % 2 === 0) return piece.replace(SPACE_BEFORE_UNIT, "\u00a0");
+    const [opening, code, closing] = piece.split("`");
+    return (
+      <span key={index} className="unbroken">
+        {opening}
+        <code>{code}</code>
+        {closing}
+      </span>
+    );
+  });
 }
 
 export function Problem({ error }: { error: Error | null }) {

@@ -9,7 +9,7 @@ from duckdb import DuckDBPyConnection
 from tcpwhy.api.charts.marks import PacketKind
 from tcpwhy.api.charts.rows import as_rows, one_row
 from tcpwhy.api.charts.series import samples_of
-from tcpwhy.api.charts.track import KIND, RECORD, RETRANSMISSION, WINDOW_BYTES, Track, label, remarkable
+from tcpwhy.api.charts.track import KIND, RECORD, RETRANSMISSION, WINDOW_BYTES, Track, label, precedes, remarkable
 
 
 @dataclass
@@ -89,7 +89,7 @@ def find_packet(db: DuckDBPyConnection, track: Track, packets: str, source: int,
     if not found:
         return None
     stamp_ns, time_s = found[0]
-    earlier = f"stamp_ns < {stamp_ns} OR stamp_ns = {stamp_ns} AND {RECORD} < {source << 32 | frame}"
+    earlier = precedes(stamp_ns, source << 32 | frame)
     index, listed = one_row(db, f"SELECT count(*) FILTER ({earlier}), bool_or({this}) FROM {packets}")
     return Place("packet", f"{source}-{frame}", time_s, index if listed else None)
 

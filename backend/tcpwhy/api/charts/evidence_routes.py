@@ -67,7 +67,7 @@ def _listed(
     if not display_filter.strip():
         return Listed(packets)
     caller.require("payload")  # `tcp contains "secret"` would reveal it
-    matches = filters.matching(db, packets, display_filter, originals, cache)
+    matches = filters.matching(db, originals, cache, packets, display_filter)
     return Listed(evidence.only(packets, matches.frames), matches.searched if matches.truncated else None)
 
 

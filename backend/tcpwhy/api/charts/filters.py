@@ -1,9 +1,9 @@
 """Display filters over a list's packets. Scrolling asks again and again, so the last few answers are kept."""
 
 import threading
-from collections import OrderedDict
 from pathlib import Path
 
+from cachetools import LRUCache, cached
 from duckdb import DuckDBPyConnection
 
 from tcpwhy.api.charts.evidence import frames
@@ -12,18 +12,8 @@ from tcpwhy.ingest.evidence.packets import MAX_FILTERED_FRAMES, Matches, apply_f
 
 ANSWERS_KEPT = 8
 
-_answers: OrderedDict[tuple[Path, str, str], Matches] = OrderedDict()
-_changing = threading.Lock()
 
-
-def matching(db: DuckDBPyConnection, packets: str, display_filter: str, originals: Originals, cache: Path) -> Matches:
-    """`cache` belongs to one analysis, and so tells this incident's `packets` from another's."""
-    question = (cache, packets, display_filter)
-    matches = _answers.get(question)
-    if matches is None:
-        matches = apply_filter(originals, frames(db, packets, MAX_FILTERED_FRAMES + 1), display_filter)
-        with _changing:
-            _answers[question] = matches
-            if len(_answers) > ANSWERS_KEPT:
-                _answers.popitem(last=False)
-    return matches
+@cached(LRUCache(ANSWERS_KEPT), key=lambda _db, _originals, *question: question, lock=threading.Lock())
+def matching(db: DuckDBPyConnection, originals: Originals, _cache: Path, packets: str, display_filter: str) -> Matches:
+    """The cache folder belongs to one analysis, and so tells this incident's `packets` from another's."""
+    return apply_filter(originals, frames(db, packets, MAX_FILTERED_FRAMES + 1), display_filter)

@@ -16,7 +16,6 @@ LEAD_IN = 0.08
 REPEATS_SHOWN = 8
 """A fault that repeats hundreds of times is a blur. This many repeats show its rhythm."""
 
-
 OPENING = 0.15
 """The share of a finding's length at which single packets can usually still be told apart."""
 
@@ -47,7 +46,7 @@ FRAMINGS = {
     "nagle-delayed-ack": Framing(("sequence", "budget"), "ladder", "repeats"),
     "bufferbloat": Framing(("rtt", "flight", "throughput"), zoom="connection"),
     "syn-unanswered": Framing(("sequence", "state"), "ladder"),
-    "connection-refused": Framing(("sequence",), "ladder", "connection"),
+    "connection-refused": Framing(("budget",), "ladder", "connection"),
     "connection-reset": Framing(("sequence", "budget"), "ladder", "connection"),
     "idle-flow-dropped": Framing(("sequence", "budget"), "ladder", "connection"),
     "slow-response": Framing(("sequence", "budget"), "ladder", "worst"),

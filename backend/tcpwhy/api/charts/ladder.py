@@ -1,12 +1,14 @@
-"""The few packets around a finding's evidence, to draw as a ladder diagram."""
+"""The few packets around a finding's evidence, to draw as a ladder diagram. The others are only counted."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from duckdb import DuckDBPyConnection
 
-from tcpwhy.api.charts.evidence import Packet, packet_columns
-from tcpwhy.api.charts.track import DUPLICATE, RECORD, Track
+from tcpwhy.api.charts.evidence import Packet, only, packet_columns
+from tcpwhy.api.charts.rows import as_rows, one_row
+from tcpwhy.api.charts.track import DUPLICATE, RECORD, Track, precedes
 
 NEIGHBOURS = 3
 """Packets shown before and after each piece of evidence."""
@@ -28,33 +30,52 @@ def ladder(
     db: DuckDBPyConnection, track: Track, earlier: Track, frames: Sequence[tuple[int, int]], *, with_end: bool
 ) -> list[Rung]:
     """`frames` are (source, frame). Without any on this track, the connection's first packets are shown."""
-    records = ",".join(str(source << 32 | frame) for source, frame in frames)
-    rows = db.execute(
-        f"""
-        WITH numbered AS MATERIALIZED (
-            SELECT *, row_number() OVER (ORDER BY stamp_ns, source, frame) AS position, count(*) OVER () AS packets
-            FROM {track.packets()} WHERE kind != {DUPLICATE}),
-        anchors AS (
-            SELECT coalesce(list(position), range(1, {MOST_RUNGS})) AS positions
-            FROM numbered WHERE list_contains('[{records}]'::BIGINT[], {RECORD})
-                OR {with_end} AND position = packets),
-        near AS (
-            SELECT anchor + step AS position, min(abs(step)) AS distance
-            FROM (SELECT unnest(positions) AS anchor FROM anchors), range(-{NEIGHBOURS}, {NEIGHBOURS} + 1) steps(step)
-            GROUP BY ALL)
-        SELECT {packet_columns(track)}, position - lag(position, 1, 0) OVER (ORDER BY position) - 1,
-               position = packets
-        FROM (FROM numbered JOIN near USING (position) ORDER BY distance, position LIMIT {MOST_RUNGS})
-        ORDER BY position
-        """
-    ).fetchall()
-    tail = db.execute(
-        f"""
-        SELECT {packet_columns(earlier)} FROM {earlier.packets()} p WHERE p.kind != {DUPLICATE}
-        ORDER BY stamp_ns DESC, frame DESC LIMIT {EARLIER_RUNGS}
-        """
-    ).fetchall()
+    packets = _single(track)
+    anchors = db.execute(f"SELECT stamp_ns, {RECORD} FROM {only(packets, frames)}").fetchall()
+    preceding = "".join(f", count(*) FILTER ({precedes(*anchor)})" for anchor in anchors)
+    total, *positions = one_row(db, f"SELECT count(*){preceding} FROM {packets}")
+    near: dict[int, Packet] = {}
+    for position, (stamp_ns, record) in zip(positions, anchors, strict=True):
+        before = precedes(stamp_ns, record)
+        leading = _last(db, track, NEIGHBOURS, f"stamp_ns <= {stamp_ns} AND {before}")
+        following = _first(db, track, NEIGHBOURS + 1, f"stamp_ns >= {stamp_ns} AND NOT {before}")
+        near |= enumerate(leading + following, position - len(leading))
+    if with_end:
+        ending = _last(db, track, NEIGHBOURS + 1)
+        near |= enumerate(ending, total - len(ending))
+        positions.append(total - 1)
+    near = near or dict(enumerate(_first(db, track, MOST_RUNGS)))
+    shown = _nearest(sorted(near), positions or [0])
     return [
-        *(Rung(Packet(*row), earlier=True, skipped_before=0, last=False) for row in reversed(tail)),
-        *(Rung(Packet(*row[:-2]), earlier=False, skipped_before=row[-2], last=row[-1]) for row in rows),
+        *(Rung(packet, earlier=True, skipped_before=0, last=False) for packet in _last(db, earlier, EARLIER_RUNGS)),
+        *(
+            Rung(near[position], earlier=False, skipped_before=position - previous - 1, last=position == total - 1)
+            for previous, position in pairwise([-1, *shown])
+        ),
     ]
+
+
+def _nearest(positions: list[int], anchors: list[int]) -> list[int]:
+    """The positions nearest to an anchor, and any lone one between two of those: its omission would take a row too."""
+    kept = set(sorted(positions, key=lambda position: min(abs(position - anchor) for anchor in anchors))[:MOST_RUNGS])
+    return [position for position in positions if position in kept or {position - 1, position + 1} <= kept]
+
+
+def _single(track: Track) -> str:
+    return f"(FROM {track.packets()} WHERE kind != {DUPLICATE})"
+
+
+def _first(db: DuckDBPyConnection, track: Track, limit: int, where: str = "true", order: str = "ASC") -> list[Packet]:
+    return as_rows(
+        db,
+        Packet,
+        f"""
+        SELECT {packet_columns(track)} FROM (
+            FROM {_single(track)} WHERE {where} ORDER BY stamp_ns {order}, source {order}, frame {order} LIMIT {limit})
+        ORDER BY stamp_ns, source, frame
+        """,
+    )
+
+
+def _last(db: DuckDBPyConnection, track: Track, limit: int, where: str = "true") -> list[Packet]:
+    return _first(db, track, limit, where, "DESC")

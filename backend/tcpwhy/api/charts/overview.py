@@ -81,10 +81,27 @@ def _bucket(time_s: str) -> str:
 
 
 def _traffic(db: DuckDBPyConnection, grid: dict[str, float]) -> Traffic:
+    """What a counter gained between two samples is spread evenly over the time between them."""
     return as_columns(
         db,
         Traffic,
         f"""
+        WITH counters AS (
+            SELECT socket, (time_s - $from_s) / $bucket_s AS place, coalesce(bytes_retrans, 0) AS resent,
+                   coalesce(bytes_acked, 0) + coalesce(bytes_received, 0) AS moved
+            FROM private.timeline
+            WHERE time_s IS NOT NULL AND socket IN (
+                SELECT arg_max(socket, samples) FROM private.sockets
+                WHERE conn IN (SELECT conn FROM private.connections WHERE flow IS NULL) GROUP BY conn)),
+        gains AS (
+            SELECT lag(place) OVER life AS since, place AS until, greatest(0, moved - lag(moved) OVER life) AS moved,
+                   greatest(0, resent - lag(resent) OVER life) AS resent
+            FROM counters WINDOW life AS (PARTITION BY socket ORDER BY place)),
+        spread AS (
+            SELECT *, (least(until, bucket + 1) - greatest(since, bucket)) / (until - since) AS share
+            FROM (
+                SELECT *, unnest(range(floor(since)::INT, ceil(until)::INT)) AS bucket
+                FROM gains WHERE until > since AND moved + resent > 0))
         SELECT {_bucket("at_s")} AS time_s, sum(moved)::BIGINT AS payload_bytes, sum(resent)::BIGINT AS resent_bytes
         FROM (
             SELECT stamp_ns / 1e9 + s.clock_offset_s AS at_s, payload_bytes AS moved,
@@ -92,15 +109,7 @@ def _traffic(db: DuckDBPyConnection, grid: dict[str, float]) -> Traffic:
             FROM private.packets p JOIN private.sources s ON s.id = p.source
             WHERE p.kind != {DUPLICATE} AND flow IN (SELECT flow FROM private.connections)
             UNION ALL
-            SELECT time_s, greatest(0, counted - lag(counted) OVER life), greatest(0, resent - lag(resent) OVER life)
-            FROM (
-                SELECT socket, time_s, coalesce(bytes_acked, 0) + coalesce(bytes_received, 0) AS counted,
-                       coalesce(bytes_retrans, 0) AS resent
-                FROM private.timeline
-                WHERE time_s IS NOT NULL AND socket IN (
-                    SELECT arg_max(socket, samples) FROM private.sockets
-                    WHERE conn IN (SELECT conn FROM private.connections WHERE flow IS NULL) GROUP BY conn))
-            WINDOW life AS (PARTITION BY socket ORDER BY time_s))
+            SELECT $from_s + (bucket + 0.5) * $bucket_s, moved * share, resent * share FROM spread)
         WHERE at_s >= $from_s - $bucket_s
         GROUP BY ALL ORDER BY time_s
         """,

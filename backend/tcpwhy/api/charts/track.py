@@ -41,6 +41,11 @@ def remarkable(packets: str) -> str:
         UNION ALL FROM {packets} WHERE window_field = 0 AND {control} = 0 AND kind = {ORDINARY})"""
 
 
+def precedes(stamp_ns: int, record: int) -> str:
+    """SQL for whether a packet comes before the one with this stamp and RECORD."""
+    return f"(stamp_ns < {stamp_ns} OR stamp_ns = {stamp_ns} AND {RECORD} < {record})"
+
+
 def label(record: str) -> str:
     """SQL for the "SOURCE-FRAME" name of a RECORD."""
     return f"({record} >> 32) || '-' || ({record} & 4294967295)"

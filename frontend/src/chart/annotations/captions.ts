@@ -9,21 +9,17 @@ interface Caption {
   layer: string;
   /** The layer to use when that one has no marks. */
   or?: string;
-  at: "first" | "middle" | "last" | "lowest" | "highest";
+  at: "middle" | "highest" | "tallest";
   say(value: string): string;
 }
 
 function choose({ marks }: Layer, at: Caption["at"], range: Range): number | undefined {
   const indices = sequenceOf(...indicesIn(marks.time_s, range)).filter((index) => marks.high[index] !== null);
   switch (at) {
-    case "first":
-      return indices[0];
-    case "last":
-      return indices.at(-1);
     case "middle":
       return least(indices, (index) => Math.abs(marks.time_s[index] - middle(range)));
-    case "lowest":
-      return least(indices, (index) => marks.high[index]);
+    case "tallest":
+      return greatest(indices, (index) => (marks.high[index] ?? 0) - (marks.low[index] ?? 0));
     case "highest":
       return greatest(indices, (index) => marks.high[index]);
   }

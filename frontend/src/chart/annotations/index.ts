@@ -1,9 +1,10 @@
-import type { Note } from "../../api/types";
+import type { Finding } from "../../api/types";
 import { duration } from "../../format/units";
 import { nearX } from "../frame";
 import type { Annotation } from "../paint";
 import { SEVERITY_COLORS, translucent } from "../palette";
-import { DASHES, fill, line, marker } from "../shapes";
+import { fill } from "../shapes";
+import { bufferbloat } from "./bufferbloat";
 import { captions } from "./captions";
 import { idleReset } from "./idleReset";
 import { runaway } from "./runaway";
@@ -13,13 +14,13 @@ import { type Annotations, fact, type Subject } from "./subject";
 /** Shading nearly all of a view marks nothing out. */
 const MOST_SHADED = 0.75;
 const MOST_PINS = 4;
-const LONGEST_NOTE = 90;
 
 /** Rules whose own drawing says it all. */
 const DRAWN: Record<string, (subject: Subject) => Annotations> = {
   "sack-hole-stuck": stuckHole,
   "rcvbuf-runaway": runaway,
   "idle-cwnd-reset": idleReset,
+  bufferbloat,
 };
 
 /** Rules whose evidence is pinned on the graph, and whose other panels need a word. */
@@ -49,23 +50,27 @@ const CAPTIONED: Record<string, Annotations> = {
     sequence: captions({
       layer: "Reordered",
       or: "SACK",
-      at: "middle",
+      at: "tallest",
       say: () => "Later data arrived before earlier data",
     }),
   },
-  bufferbloat: {
-    rtt: captions(
-      { layer: "From packets", or: "Kernel's", at: "highest", say: (value) => `${value} behind a full queue` },
-      { layer: "From packets", or: "Kernel's", at: "lowest", say: (value) => `${value} at the least` },
-    ),
-    flight: captions({ layer: "In flight", at: "highest", say: () => "The delay follows the sender's own flight" }),
+  "nagle-delayed-ack": {
+    sequence: captions({ layer: "Acknowledged", at: "middle", say: () => "Each flat step waits for a delayed ACK" }),
   },
 };
 
-/** Shades the finding's time, or its worst event's. `words` go on an arrow across it. */
+/** The finding's time, or its worst event's. */
+function timeOf(finding: Finding): [number | null, number | null] {
+  const { rule, start_s, end_s, cost_s } = finding;
+  if (start_s !== null && rule === "idle-flow-dropped") return [start_s - (fact(finding, "idle_s") ?? 0), start_s];
+  // It ends with the answer, a round trip after the last SYN.
+  if (start_s !== null && cost_s && rule === "syn-unanswered") return [start_s, start_s + cost_s];
+  return [fact(finding, "worst_start_s") ?? start_s, fact(finding, "worst_end_s") ?? end_s];
+}
+
+/** Shades the finding's time. `words` go on an arrow across it. */
 function stretch({ finding }: Subject, words: (length: string) => string | null): Annotation {
-  const start_s = fact(finding, "worst_start_s") ?? finding.start_s;
-  const end_s = fact(finding, "worst_end_s") ?? finding.end_s;
+  const [start_s, end_s] = timeOf(finding);
   if (start_s === null || end_s === null || end_s <= start_s) return {};
   const color = SEVERITY_COLORS[finding.severity];
   const label = words(duration(end_s - start_s));
@@ -90,6 +95,7 @@ const WAITS: Record<string, string> = {
   "zero-window-stall": "with the window shut",
   "retransmit-blackhole": "of resends with no answer",
   "pmtu-blackhole": "with no full-size segment arriving",
+  "idle-flow-dropped": "without a packet",
   "slow-response": "waiting for the answer",
 };
 
@@ -121,21 +127,4 @@ export function findingAnnotations(subject: Subject, panelId: string, leading: b
     panelId === "sequence" ? evidence(subject, "packet") : {},
     leading && !(rule in CAPTIONED) ? evidence(subject, "sample") : {},
   ];
-}
-
-/** A dashed line at each note's moment, with its words on the top panel. */
-export function noteAnnotation(notes: Note[], withWords: boolean): Annotation {
-  return {
-    over(frame) {
-      const { ctx, box, palette, labels } = frame;
-      for (const { time_s, text } of notes) {
-        if (time_s === null) continue;
-        const x = nearX(frame, time_s);
-        line(ctx, palette.blue, [x, 0], [x, frame.height], 1, DASHES);
-        if (!withWords) continue;
-        marker(ctx, "diamond", palette.blue, x, box.top);
-        labels.callout(text.length > LONGEST_NOTE ? `${text.slice(0, LONGEST_NOTE)}…` : text, x, box.top, "blue");
-      }
-    },
-  };
 }

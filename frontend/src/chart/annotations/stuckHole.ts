@@ -2,7 +2,7 @@ import { bisectLeft, greatest, max, pairs } from "d3";
 import type { Finding, Graph } from "../../api/types";
 import { bytes, duration, plural } from "../../format/units";
 import { senderOf } from "../../format/words";
-import { type Box, clamp, type Frame, nearX, nearY } from "../frame";
+import { type Box, clamp, type Frame, isNarrow, nearX, nearY } from "../frame";
 import { translucent } from "../palette";
 import { middle, type Range, slice, span } from "../range";
 import { DASHES, fill, line, marker, stripes } from "../shapes";
@@ -86,7 +86,9 @@ export function stuckHole({ finding, scene }: Subject): Annotations {
         }
         const lasted = finding.cost_s ? ` in ${duration(finding.cost_s)}` : "";
         const never = `${about}${bytes(hole.missing[1] - hole.missing[0])} never resent${lasted}`;
-        if (missing.bottom - missing.top > 24) labels.caption(never, x, y, "red");
+        // On a narrow screen, words in the band would hide the crosses.
+        if (isNarrow(frame.width)) labels.reserve(missing);
+        if (missing.bottom - missing.top > 24 && !isNarrow(frame.width)) labels.caption(never, x, y, "red");
         else labels.callout(never, x, y, "red");
         if (hole.waiting) {
           const waiting = band(frame, hole.waiting);

@@ -1,5 +1,4 @@
 import { scaleLinear } from "d3";
-import type { Selected } from "../../api/types";
 import type { Clock } from "../../format/time";
 import { drawGrid, TIME_AXIS_HEIGHT, timeAxis, timeTicks, type Unit, valueScale, valueTicks } from "../axes";
 import { type Frame, type Painter, plotEdges, type Surface } from "../frame";
@@ -13,7 +12,8 @@ export interface Figure {
   legend: LegendKey[];
   height(width: number): number;
   paint: Painter;
-  recordAt?(y: number, width: number): Selected | null;
+  /** The rows that stand for a packet, and so can be selected. */
+  packets?(width: number): { record: string; top: number; height: number }[];
 }
 
 /** Draws a grid and both axes, and returns the frame to plot in. */

@@ -13,7 +13,6 @@ export function isSnapshot({ outline, ladder }: Plot): boolean {
 
 function plotFigure(finding: Finding, plot: Plot): Figure | null {
   const socket = plot.graph.sockets.find(({ side }) => side === finding.owner) ?? plot.graph.sockets[0];
-
   if (plot.ladder.length > 0) return ladderFigure(finding, plot.ladder, plot.pins, plot.outline);
   if (isSnapshot(plot) && socket) return finding.connection ? snapshotFigure(finding, socket) : null;
   return burstsFigure(finding, plot.bursts);

@@ -9,7 +9,9 @@ import type { Figure } from "./figure";
 import { ladderRows, type Row } from "./ladderRows";
 
 const HEAD_PIXELS = 42;
+/** From this width there is room for sequence numbers, between the times and the arrows. */
 const NUMBERS_FROM_PIXELS = 800;
+const TIME_COLUMN_PIXELS = 70;
 
 const UNANSWERED: LegendKey = {
   label: "No answer",
@@ -30,7 +32,7 @@ function nameOf({ flags, payload_bytes, kind, resent }: Packet): string {
 
 /** Those of an older connection mean nothing beside this one's. */
 function numbersOf({ seq, ack, kind }: Packet): string {
-  if (kind === "stale-ack") return "";
+  if (kind === "stale-ack" || seq < 0) return "";
   return `seq ${count(seq)}${ack === null ? "" : `, ack ${count(ack)}`}`;
 }
 
@@ -47,7 +49,8 @@ function heightOf(row: Row, width: number): number {
 }
 
 function lifelines(width: number): [number, number] {
-  return isNarrow(width) ? [72, width - 22] : [110, Math.min(500, width * 0.55)];
+  if (width > NUMBERS_FROM_PIXELS) return [270, Math.min(680, width * 0.66)];
+  return isNarrow(width) ? [72, width - 22] : [90, width * 0.58];
 }
 
 function drawPacket(
@@ -71,19 +74,17 @@ function drawPacket(
   const [x, half] = [(client + server) / 2, ctx.measureText(name).width / 2 + 7];
   fill(ctx, palette.paper, { left: x - half, right: x + half, top: y - 7, bottom: y + 7 });
   text(ctx, name, x, y, { ...style, align: "center" });
+  const aside = { color: palette.muted, align: "right" } as const;
   if (origin_s !== null)
-    text(ctx, duration(rung.packet.time_s - origin_s), client - 10, y, { color: palette.muted, align: "right" });
-  if (width > NUMBERS_FROM_PIXELS)
-    text(ctx, numbersOf(rung.packet), width - 16, y, { color: palette.muted, align: "right" });
+    text(ctx, duration(rung.packet.time_s - origin_s), Math.min(client - 10, TIME_COLUMN_PIXELS), y, aside);
+  if (width > NUMBERS_FROM_PIXELS) text(ctx, numbersOf(rung.packet), client - 12, y, aside);
   if (!note || note === name) return name;
-  ctx.font = font(12);
-  const [left, room] = isNarrow(width)
-    ? [client + 8, server - client - 16]
-    : [server + 14, width - server - (width > NUMBERS_FROM_PIXELS ? 170 : 24)];
+  ctx.font = font(12, 550);
+  const [left, room] = isNarrow(width) ? [client + 8, server - client - 16] : [server + 14, width - server - 24];
   const lines = wrap(ctx, note, room).slice(0, 2);
   const first = isNarrow(width) ? y + 16 : y - (lines.length - 1) * 6.5;
   lines.forEach((words, index) => {
-    text(ctx, words, left, first + index * 13, { color: palette.ink, size: 12 });
+    text(ctx, words, left, first + index * 13, { color: palette.ink, size: 12, weight: 550 });
   });
   return `${name}: ${note}`;
 }
@@ -106,7 +107,7 @@ function drawBetween(surface: Surface, row: Exclude<Row, { is: "packet" }>, top:
   line(ctx, palette.amber, [left + 16, top + 8], [left + 16, bottom - 8], 1.5);
   arrowhead(ctx, palette.amber, left + 16, top + 4, -Math.PI / 2);
   arrowhead(ctx, palette.amber, left + 16, bottom - 3, Math.PI / 2);
-  text(ctx, words, x, y, { color: palette.ink, align: "center", size: 14, weight: 650 });
+  text(ctx, words, x + 8, y, { color: palette.ink, align: "center", size: isNarrow(width) ? 12 : 14, weight: 650 });
   return words;
 }
 
@@ -120,10 +121,12 @@ export function ladderFigure(finding: Finding, rungs: Rung[], pins: Pin[], outli
     title: finding.connection ? "Packet by packet" : "One of the connections, packet by packet",
     legend: rows.some((row) => row.is === "packet" && row.unanswered) ? [UNANSWERED] : [],
     height: (width) => topOf(rows.length, width) + 12,
-    recordAt(y, width) {
-      const row = rows.findLast((_, index) => topOf(index, width) <= y);
-      return row?.is === "packet" && !row.rung.earlier ? { kind: "packet", record: row.rung.packet.record } : null;
-    },
+    packets: (width) =>
+      rows.flatMap((row, index) =>
+        row.is === "packet" && !row.rung.earlier
+          ? { record: row.rung.packet.record, top: topOf(index, width), height: heightOf(row, width) }
+          : [],
+      ),
     paint(surface) {
       const { ctx, palette, width, height } = surface;
       (["client", "server"] as const).forEach((side, index) => {

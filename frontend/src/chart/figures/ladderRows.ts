@@ -1,6 +1,7 @@
-import type { Finding, Pin, Rung } from "../../api/types";
+import type { Finding, Packet, Pin, Rung } from "../../api/types";
 import { duration, plural } from "../../format/units";
-import { flagNames } from "../../format/words";
+import { flagNames, peerOf } from "../../format/words";
+import { fact } from "../annotations/subject";
 
 /** A gap is a wait when it is this share of the longest one or more. */
 const WAIT_SHARE = 0.1;
@@ -10,6 +11,13 @@ const ROUNDING_S = 2e-6;
 /** Their gaps are ordinary round trips. */
 const RULES_WITHOUT_WAITS = ["connection-refused", "connection-reset"];
 const RULES_OF_SILENCE = ["syn-unanswered", "pmtu-blackhole", "idle-flow-dropped"];
+
+/** What the longest wait was for. */
+const AWAITED: Partial<Record<string, string>> = {
+  "nagle-delayed-ack": " for the delayed ACK",
+  "slow-response": " for the application",
+  "syn-stale-ack": " for the next SYN",
+};
 
 export type Row =
   | { is: "packet"; rung: Rung; unanswered: boolean; note?: string }
@@ -31,14 +39,28 @@ function waits({ rule, start_s, end_s }: Finding, rungs: Rung[]): number[] {
   return gaps.map((gap) => (gap >= shortest ? gap : 0));
 }
 
-/** It was sent again later, or it is itself a resend that nothing after it acknowledges. */
-function isUnanswered({ packet }: Rung, later: Rung[]): boolean {
+/** It was sent again later, or it is a resend or too large for the path, and nothing after it acknowledges it. */
+function isUnanswered(finding: Finding, { packet }: Rung, later: Rung[]): boolean {
   const length = packet.payload_bytes + Number(flagNames(packet.flags).includes("SYN"));
   const own = later.filter((rung) => rung.packet.sender === packet.sender);
   const answers = later.filter((rung) => rung.packet.sender !== packet.sender);
   if (length === 0) return false;
   if (own.some((rung) => rung.packet.resent && rung.packet.seq === packet.seq)) return true;
-  return packet.resent && !answers.some((rung) => (rung.packet.ack ?? 0) >= packet.seq + length);
+  const doomed = packet.resent || packet.payload_bytes >= (fact(finding, "lost_segment_bytes") ?? Infinity);
+  return doomed && !answers.some((rung) => (rung.packet.ack ?? 0) >= packet.seq + length);
+}
+
+/** Words for the packet that is the fault, where its evidence gives only its name. */
+function meaningOf(finding: Finding, { kind, sender }: Packet): string | undefined {
+  const { rule, owner, facts } = finding;
+  if (kind === "fin" && rule === "close-wait-leak" && sender !== owner) {
+    return `the ${sender} closes, and the ${peerOf(sender)} does not`;
+  }
+  if (kind !== "rst") return undefined;
+  if (rule === "connection-refused") return "refused: no listener, or a firewall";
+  if (facts.from_middlebox) return `TTL ${facts.ttl}, not the ${sender}'s ${facts.usual_ttl}: sent from the path`;
+  if (rule === "connection-reset") return `the ${sender} aborts`;
+  return rule === "idle-flow-dropped" ? "the connection is no longer known" : undefined;
 }
 
 /** The ladder from top to bottom: packets, with the waits and the omissions between them. */
@@ -59,9 +81,12 @@ export function ladderRows(finding: Finding, rungs: Rung[], pins: Pin[]): Row[] 
     }
     if (rung.skipped_before > 0) rows.push({ is: "remark", words: `… ${plural(rung.skipped_before, "packet")} …` });
     const idle = rung.packet.time_s <= (finding.start_s ?? -Infinity) + ROUNDING_S;
-    if (gaps[index]) rows.push({ is: "wait", words: `${duration(gaps[index])} ${idle ? "idle" : "wait"}` });
-    const note = pins.find(({ kind, record }) => kind === "packet" && record === rung.packet.record)?.note;
-    const unanswered = RULES_OF_SILENCE.includes(finding.rule) && isUnanswered(rung, rungs.slice(index + 1));
+    const awaited = gaps[index] === Math.max(...gaps) ? (AWAITED[finding.rule] ?? "") : "";
+    if (gaps[index]) rows.push({ is: "wait", words: `${duration(gaps[index])} ${idle ? "idle" : `wait${awaited}`}` });
+    const note =
+      meaningOf(finding, rung.packet) ??
+      pins.find(({ kind, record }) => kind === "packet" && record === rung.packet.record)?.note;
+    const unanswered = RULES_OF_SILENCE.includes(finding.rule) && isUnanswered(finding, rung, rungs.slice(index + 1));
     rows.push({ is: "packet", rung, unanswered, note: note?.replaceAll("`", "") });
   });
   if (gaps[rungs.length]) rows.push({ is: "wait", words: `${duration(gaps[rungs.length])}, and nothing more` });

@@ -56,7 +56,7 @@ export function trafficFigure(overview: Overview): Figure {
             top,
             bottom: top + LANE_PIXELS - 3,
           };
-          fill(ctx, translucent(palette[SEVERITY_COLORS[severity]], 0.25), area);
+          fill(ctx, translucent(palette[SEVERITY_COLORS[severity]], area.right - left > 6 ? 0.25 : 1), area);
           fill(ctx, palette[SEVERITY_COLORS[severity]], { ...area, top: area.bottom - 2 });
         }
         text(ctx, rule, box.left + 6, top + 7, { color: palette.ink, weight: 550 });

@@ -7,6 +7,7 @@ export interface Block {
   start_s: number;
   end_s: number;
   label: string;
+  /** Follows the label where there is room. */
   detail?: string;
 }
 
@@ -21,7 +22,11 @@ export function laneBox({ box }: Frame, { index, of }: Lane): Box {
   return { ...box, top: box.top + index * height + 1, bottom: box.top + (index + 1) * height - 1 };
 }
 
-/** Stretches of time in a lane, named where there is room. None is narrower than a pixel. */
+const SLIVER_PIXELS = 4;
+/** With less room than this for each block, widening the slivers would make them look like most of the time. */
+const CROWDED_PIXELS = 12;
+
+/** Stretches of time in a lane, named where there is room. A few short ones stand out, and many are drawn to scale. */
 export function blocks(key: LegendKey, all: Block[], lane: Lane): Layer {
   // Each block has a mark at its start and a gap at its end, so that a reading between blocks is empty.
   const values = all.flatMap(() => [0, null]);
@@ -34,18 +39,28 @@ export function blocks(key: LegendKey, all: Block[], lane: Lane): Layer {
     draw(frame) {
       const { ctx, palette, range, box } = frame;
       const color = palette[key.color];
-      for (const { start_s, end_s, label } of all) {
-        if (end_s < range[0] || start_s > range[1]) continue;
+      const shown = all.filter(({ start_s, end_s }) => end_s >= range[0] && start_s <= range[1]);
+      const crowded = shown.length * CROWDED_PIXELS > box.right - box.left;
+      ctx.font = font(11, 550);
+      for (const { start_s, end_s, label, detail } of shown) {
         const left = Math.max(box.left, nearX(frame, start_s));
-        const area = { ...laneBox(frame, lane), left, right: Math.max(left + 1, nearX(frame, end_s) - 0.5) };
+        const end = nearX(frame, end_s);
+        const area = {
+          ...laneBox(frame, lane),
+          left,
+          right: crowded ? Math.max(left + 0.2, end) : Math.max(left + 1, end - 0.5),
+        };
         const width = Math.min(area.right, box.right) - left;
-        fill(ctx, translucent(color, width < 4 ? 0.9 : 0.3), area);
-        if (key.glyph === "stripes" && width >= 4) stripes(ctx, translucent(color, 0.4), area);
+        fill(ctx, translucent(color, width < (crowded ? 0.5 : SLIVER_PIXELS) ? 0.9 : 0.3), area);
         fill(ctx, color, { ...area, top: area.bottom - 2 });
-        ctx.font = font(11, 550);
-        if (ctx.measureText(label).width + 10 > width) continue;
-        text(ctx, label, left + 5, (area.top + area.bottom) / 2 - 0.5, { color: palette.ink, weight: 550 });
-        frame.labels.written.push(label);
+        if (width < SLIVER_PIXELS) continue;
+        if (key.glyph === "stripes") stripes(ctx, translucent(color, 0.4), area);
+        const words = [`${label} ${detail ?? ""}`.trim(), label].find(
+          (each) => ctx.measureText(each).width + 8 <= width,
+        );
+        if (!words) continue;
+        text(ctx, words, left + 4, (area.top + area.bottom) / 2 - 0.5, { color: palette.ink, weight: 550 });
+        frame.labels.written.push(words);
       }
     },
   };

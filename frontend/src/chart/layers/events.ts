@@ -2,6 +2,7 @@ import { bisectRight, range } from "d3";
 import type { Graph, PacketKind } from "../../api/types";
 import { bytes, count } from "../../format/units";
 import { eachMark, type Layer, type LegendKey, type Marks } from "../layer";
+import { indicesIn } from "../range";
 import { line, marker, type Shape } from "../shapes";
 
 type EventKey = LegendKey & { glyph: Shape; tag?: string };
@@ -45,6 +46,8 @@ const KEYS: Partial<Record<PacketKind, EventKey>> = {
 };
 
 const TAG_SPACING_PIXELS = 34;
+/** Markers that average less room than this are drawn small, or they would hide the line that they sit on. */
+const CROWDED_PIXELS = 6;
 
 /** One layer for each kind of remarkable packet. */
 export function eventLayers({ events, acks }: Graph): Layer[] {
@@ -62,7 +65,6 @@ export function eventLayers({ events, acks }: Graph): Layer[] {
     return {
       key,
       marks,
-
       describe(index) {
         const row = rows[index];
         const size = (events.end_seq[row] ?? 0) - (events.seq[row] ?? 0);
@@ -73,11 +75,15 @@ export function eventLayers({ events, acks }: Graph): Layer[] {
       draw(frame) {
         const { ctx, palette, labels, box } = frame;
         const color = palette[key.color];
+        const [first, end] = indicesIn(marks.time_s, frame.range);
+        const crowded = (end - first) * CROWDED_PIXELS > box.right - box.left;
+        const area = key.tag ? 50 : crowded ? 9 : 36;
         let lastTag = -Infinity;
         eachMark(frame, marks, (x, top, bottom) => {
           line(ctx, color, [x, top], [x, bottom], 2);
-          marker(ctx, key.glyph, color, x, top, key.tag ? 50 : 36);
-          if (!key.tag || x - lastTag < TAG_SPACING_PIXELS || top < box.top || top > box.bottom) return;
+          marker(ctx, key.glyph, color, x, top, area);
+          const inView = x >= box.left && x <= box.right && top >= box.top && top <= box.bottom;
+          if (!key.tag || !inView || x - lastTag < TAG_SPACING_PIXELS) return;
           labels.tag(key.tag, x, top, key.color);
           lastTag = x;
         });

@@ -15,8 +15,7 @@ export const budget: Panel = {
   layers({ graph: { intervals } }) {
     const all = intervals.cause.map((cause, index) => {
       const [start_s, end_s] = [intervals.time_s[index], intervals.end_s[index]];
-      const detail = duration(end_s - start_s);
-      return { cause, start_s, end_s, detail, label: `${causeOf(cause).label} ${detail}` };
+      return { cause, start_s, end_s, label: causeOf(cause).label, detail: duration(end_s - start_s) };
     });
     return groups(all, ({ cause }) => cause).map(([cause, stretches]) => {
       const { striped, ...key } = causeOf(cause);

@@ -29,7 +29,6 @@ function fromPackets({ graph: { segments, acks }, bin_s, end_s }: Scene): Layer[
 
 function fromCounters({ senderSockets, receiverSockets, outline }: Scene): Layer[] {
   if (!outline.has_clock) return [];
-
   const layers = (sockets: Scene["senderSockets"], key: Omit<LegendKey, "glyph">, field: string) =>
     sockets.map((socket) =>
       samples({ ...key, glyph: "dashes" }, socket, bitsPerSecond(socket.time_s, socket.values[field]), bitRate),

@@ -1,13 +1,13 @@
 import { useQuery } from "@tanstack/react-query";
 import { ChevronDown, ChevronUp } from "lucide-react";
 import { useState } from "react";
-import { CONNECTION, fetchPlace, shownQuery } from "../../api/charts";
+import { CONNECTION, placeQuery, shownQuery } from "../../api/charts";
 import { api, body } from "../../api/client";
 import { useIncident } from "../../api/incident";
 import type { Outline, Selected } from "../../api/types";
 import { count, plural } from "../../format/units";
 import { AfterGraph } from "../../graph/AfterGraph";
-import { useClock } from "../../graph/GraphCard";
+import { useClock } from "../../graph/useClock";
 import { Button, IconButton } from "../../ui/buttons";
 import { Form } from "../../ui/Form";
 import { useSettled } from "../../ui/hooks";
@@ -47,10 +47,7 @@ export function EvidenceDock({ outline, view, setView }: Props) {
   const shown = useSettled({ range: view.range, vantage: view.vantage }, SETTLE_MS);
   const path = { incident_id: id, connection_id: outline.connection.id };
   const listKey = [...key, kind, path.connection_id, shown, filter];
-  const place = useQuery({
-    queryKey: [...listKey, "place", selected],
-    queryFn: () => selected && fetchPlace(id, path.connection_id, shown, selected, filter),
-  });
+  const place = useQuery(placeQuery({ id, key }, path.connection_id, shown, selected, filter));
   const selection = {
     rowPixels: ROW_PIXELS,
     queryKey: listKey,
@@ -59,7 +56,11 @@ export function EvidenceDock({ outline, view, setView }: Props) {
     onPick: ({ record }: Pick<Selected, "record">) => setView(() => ({ selected: { kind, record } })),
   };
   return (
-    <section className={`card dock ${collapsed ? "collapsed" : ""}`} aria-label="Evidence">
+    <section
+      className={`card dock ${collapsed ? "collapsed" : ""}`}
+      aria-label="Evidence"
+      aria-busy={place.isFetching || String(shown.range) !== String(view.range)}
+    >
       <div className="toolbar">
         {Object.entries(LISTS).map(([each, name]) => (
           <Button key={each} className="quiet" aria-pressed={each === kind} onClick={() => showList(each)}>

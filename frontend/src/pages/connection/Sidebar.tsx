@@ -6,7 +6,7 @@ import type { Outline, Picture } from "../../api/types";
 import { Explanation } from "../../findings/Explanation";
 import { dateAndTime } from "../../format/time";
 import { duration, plural } from "../../format/units";
-import { capitalized, culprit } from "../../format/words";
+import { capitalized, culprit, withPlace } from "../../format/words";
 import { NoteList } from "../../notes/NoteList";
 import { Problem, Prose, SeverityBadge } from "../../ui/text";
 import { connectionPath } from "../../view/links";
@@ -19,8 +19,8 @@ function About({ outline }: { outline: Outline }) {
     <section>
       <h3>Seen by</h3>
       <ul className="plain">
-        {vantages.map(({ vantage, name }) => (
-          <li key={`capture ${vantage}`}>{name}</li>
+        {vantages.map(({ vantage, name, taken_at }) => (
+          <li key={`capture ${vantage}`}>{withPlace(name, taken_at)}</li>
         ))}
         {sockets.map(({ socket, side, samples, process }) => (
           <li key={socket}>

@@ -31,7 +31,7 @@ function Remarks({ packet: { kind, resent, sack_edges } }: { packet: Packet }) {
 export const packetColumns = (clock: Clock): Column<Packet>[] => [
   figure("Frame", 74, ({ record }: Packet) => splitRecord(record).number),
   { name: "Time", width: "124px", numeric: true, cell: ({ time_s }) => moment(time_s, clock) },
-  { name: "From", width: "78px", cell: ({ sender }) => (sender === "client" ? "client →" : "← server") },
+  { name: "From", width: "90px", cell: ({ sender }) => (sender === "client" ? "client →" : "← server") },
   { name: "Flags", width: "104px", cell: ({ flags }) => flagNames(flags).join(" ") },
   figure("Seq", 104, ({ seq }: Packet) => seq),
   figure("Length", 66, ({ payload_bytes }: Packet) => payload_bytes),
@@ -45,7 +45,7 @@ const ofLimit = (used: number | null, limit: number | null) => `${orDash(used, b
 export const sampleColumns = (clock: Clock): Column<Sample>[] => [
   figure("Line", 64, ({ record }: Sample) => splitRecord(record).number),
   { name: "Time", width: "104px", numeric: true, cell: ({ time_s }) => orDash(time_s, (at) => moment(at, clock, 3)) },
-  { name: "At", width: "60px", cell: ({ side }) => side },
+  { name: "At", width: "72px", cell: ({ side }) => side },
   { name: "State", width: "100px", cell: ({ state }) => state },
   figure("Recv-Q", 88, ({ recv_q }: Sample) => recv_q),
   figure("Send-Q", 88, ({ send_q }: Sample) => send_q),

@@ -3,7 +3,6 @@ import { CircleCheck, CircleDashed } from "lucide-react";
 import { Link } from "wouter";
 import { useIncident } from "../../api/incident";
 import { plural } from "../../format/units";
-
 import { Prose } from "../../ui/text";
 
 function RuleChips({ checks }: { checks: { rule: string }[] }) {
@@ -37,18 +36,22 @@ export function Checks() {
         {groups(unchecked, ({ needs }) => needs ?? "more evidence").map(([needs, rules]) => (
           <li key={needs} className="check-row">
             <CircleDashed size={16} className="muted" aria-hidden />
-            <p>
-              <span className="muted">Needs </span>
-              <Prose>{needs}</Prose>
-            </p>
-            <RuleChips checks={rules} />
+            <div className="row spread">
+              <p>
+                <span className="muted">Needs </span>
+                <Prose>{needs}</Prose>
+              </p>
+              <RuleChips checks={rules} />
+            </div>
           </li>
         ))}
         {clear.length > 0 && (
           <li className="check-row">
             <CircleCheck size={16} className="good" aria-hidden />
-            <p>{plural(clear.length, "fault")} looked for and not found</p>
-            <RuleChips checks={clear} />
+            <div className="row spread">
+              <p>{plural(clear.length, "fault")} looked for and not found</p>
+              <RuleChips checks={clear} />
+            </div>
           </li>
         )}
       </ul>

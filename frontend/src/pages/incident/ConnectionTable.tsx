@@ -8,13 +8,13 @@ import { span } from "../../chart/range";
 import { bytes, count, duration, orDash, plural } from "../../format/units";
 import { endpoint } from "../../format/words";
 import { Button } from "../../ui/buttons";
-import { useSettled } from "../../ui/hooks";
 import { SeverityBadge } from "../../ui/text";
 import { type Column, VirtualTable } from "../../ui/VirtualTable";
 import { setParam, useQueryParams } from "../../view/address";
 import { readRange } from "../../view/graphView";
 import { connectionPath } from "../../view/links";
 import { BudgetBar, LargestCause } from "../Budget";
+import { Filters, useFilters } from "../Filters";
 
 const SORTS = ["cost", "start", "duration", "bytes", "resent", "rtt", "client", "server"] as const;
 const ASCENDING_AT_FIRST = ["start", "client", "server"];
@@ -83,37 +83,31 @@ export function ConnectionTable() {
   const { id, key, report } = useIncident();
   const [, navigate] = useLocation();
   const params = useQueryParams();
-  const [typed, rule, during] = [params.get("search") ?? "", params.get("rule"), readRange(params.get("during"))];
+  const during = readRange(params.get("during"));
   const order = params.get("sort") ?? "-cost";
   const sort = SORTS.find((each) => each === order.replace("-", "")) ?? "cost";
   const descending = order.startsWith("-");
-  const query = { search: useSettled(typed, 200), rule, from_s: during?.[0], to_s: during?.[1], sort, descending };
+  const query = { ...useFilters(), from_s: during?.[0], to_s: during?.[1], sort, descending };
   const origin_s = min(report.sources, ({ start_s }) => start_s) ?? 0;
   return (
     <section className="flow" id="connections">
       <div className="row spread">
         <h2>Connections</h2>
-        <search className="row">
+        <div className="row">
           {during && (
             <Button icon={X} title="Show the whole time" onClick={() => setParam("during", null)}>
               The selected {duration(span(during))}
             </Button>
           )}
-          <input
-            type="search"
-            aria-label="Search connections"
+          <Filters
+            of="connections"
             placeholder="Address, port or process"
-            value={typed}
-            onChange={({ target }) => setParam("search", target.value)}
-          />
-          <select aria-label="Finding" value={rule ?? ""} onChange={({ target }) => setParam("rule", target.value)}>
+            rules={[...new Set(report.groups.map(({ rule }) => rule))]}
+          >
             <option value="">All connections</option>
             <option value="any">With any finding</option>
-            {[...new Set(report.groups.map((group) => group.rule))].map((each) => (
-              <option key={each}>{each}</option>
-            ))}
-          </select>
-        </search>
+          </Filters>
+        </div>
       </div>
       <div className="card connections">
         <VirtualTable

@@ -7,6 +7,7 @@ import { save } from "../../api/download";
 import { useIncident } from "../../api/incident";
 import type { Incident, Source } from "../../api/types";
 import { bytes, count, duration, orDash } from "../../format/units";
+import { withPlace } from "../../format/words";
 import { Button, IconButton } from "../../ui/buttons";
 import { Menu } from "../../ui/Menu";
 import { Problem, Prose } from "../../ui/text";
@@ -14,12 +15,6 @@ import { AddFilesDialog } from "./IncidentMenu";
 import { OffsetDialog, offsetText } from "./OffsetDialog";
 
 const KINDS = { capture: "Capture", "tcpdump-text": "tcpdump text", ss: "ss", "host-facts": "Host facts" };
-const PLACES = {
-  client: "at the client",
-  server: "at the server",
-  both: "on the host of both ends",
-  between: "on the path",
-};
 const TIME_BASES = {
   stamps: "",
   timers: "timed by its sockets' timers",
@@ -44,7 +39,7 @@ function SourceRow({ source, onEdit }: { source: Source; onEdit?: () => void }) 
         {name}
         <span className="muted small block">{skips.join("; ")}</span>
       </th>
-      <td>{[KINDS[kind], taken_at && PLACES[taken_at], timed && TIME_BASES[time_basis]].filter(Boolean).join(", ")}</td>
+      <td>{[withPlace(KINDS[kind], taken_at), timed && TIME_BASES[time_basis]].filter(Boolean).join(", ")}</td>
       <td>{orDash(start_s, (at) => utcFormat("%Y-%m-%d %H:%M:%S.%L UTC")(new Date(at * 1000)))}</td>
       <td className="numeric">{start_s !== null && end_s !== null ? duration(end_s - start_s) : "–"}</td>
       <td className="numeric">

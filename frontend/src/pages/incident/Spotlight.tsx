@@ -40,12 +40,7 @@ function PlottedFinding({ picture, outline }: { picture: Picture; outline: Outli
 /** The finding at the top of the page: its sentence, its picture and its fix. */
 export function FindingSpotlight({ id }: { id: string }) {
   const { data: picture, error } = useQuery(pictureQuery(useIncident(), id));
-  if (!picture)
-    return (
-      <div className={error ? undefined : "reserved"}>
-        <Waiting error={error} />
-      </div>
-    );
+  if (!picture) return <Waiting error={error} />;
   if (picture.plot && !isSnapshot(picture.plot))
     return <PlottedFinding picture={picture} outline={picture.plot.outline} />;
   return (
