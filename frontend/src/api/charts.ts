@@ -1,11 +1,12 @@
 import { queryOptions } from "@tanstack/react-query";
+import { fieldPanelId } from "../chart/fields";
 import type { Range } from "../chart/range";
 import { splitRecord } from "../format/words";
 import type { GraphView } from "../view/graphView";
 import { api, body } from "./client";
 import type { Analysis } from "./incident";
 import type { operations } from "./schema";
-import type { Direction, Selected } from "./types";
+import type { Direction, Outline, Selected } from "./types";
 
 export const CONNECTION = "/api/private/incidents/{incident_id}/connections/{connection_id}";
 
@@ -62,23 +63,43 @@ export const outlineQuery = ({ id, key }: Analysis, connection_id: string) =>
     queryFn: () => body(api.GET(CONNECTION, { params: { path: { incident_id: id, connection_id } } })),
   });
 
-/** What a graph is of, whatever its range. */
+/** What a graph is of, whatever its range. Null stands for the connection's own choice. */
 export interface Subject {
   connection_id: string;
-  direction: Direction;
+  direction: Direction | null;
   vantage: number | null;
   fields: string[];
 }
 
+export const plainSubject = (connection_id: string): Subject => ({
+  connection_id,
+  direction: null,
+  vantage: null,
+  fields: [],
+});
+
+export function subjectOf(outline: Outline, { direction, vantage, panels }: GraphView): Subject {
+  return {
+    connection_id: outline.connection.id,
+    direction: direction === outline.main_direction ? null : direction,
+    vantage: vantage === outline.vantages[0]?.vantage ? null : vantage,
+    fields: outline.fields.filter((field) => panels.includes(fieldPanelId(field))),
+  };
+}
+
 const WIDEST_PIXELS = 4000;
 
-/** The answer names its subject, because a panel keeps the last one while it waits for the next. */
-export function tileQuery({ id, key }: Analysis, subject: Subject, [from_s, to_s]: Range) {
+/**
+ * The marks of a range, or without one of the whole connection. The answer names its subject, because a graph keeps
+ * the last one while it waits for the next.
+ */
+export function tileQuery({ id, key }: Analysis, subject: Subject, range: Range | null) {
   const { connection_id, ...chosen } = subject;
-  const query = { ...chosen, from_s, to_s, width: Math.min(WIDEST_PIXELS, Math.round(innerWidth)) };
+  const width = Math.min(WIDEST_PIXELS, Math.round(innerWidth));
+  const query = { ...chosen, width, from_s: range?.[0], to_s: range?.[1] };
   const params = { path: { incident_id: id, connection_id }, query };
   return queryOptions({
-    queryKey: [...key, DRAWING, "tile", subject, from_s, to_s],
+    queryKey: [...key, DRAWING, "tile", subject, range],
     queryFn: async ({ signal }) => ({ subject, graph: await body(api.GET(`${CONNECTION}/graph`, { params, signal })) }),
   });
 }

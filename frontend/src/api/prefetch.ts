@@ -1,17 +1,18 @@
-import { fieldsOf } from "../chart/fields";
-import { connectionView, readView, wholeOf } from "../view/graphView";
-import { outlineQuery, pictureQuery, tileQuery } from "./charts";
+import { connectionView, readView } from "../view/graphView";
+import { outlineQuery, pictureQuery, plainSubject, subjectOf, tileQuery } from "./charts";
 import { queries } from "./client";
 import { type Analysis, alarmOf, analysisOf, incidentQuery, notesQuery, reportQuery } from "./incident";
 import { sessionQuery } from "./session";
+import type { Outline } from "./types";
 
 const INCIDENT_PAGE = /^\/incidents\/([\w-]+)(?:\/connections\/([\w-]+))?$/;
 
 async function prefetchGraph(analysis: Analysis, connection: string, params: URLSearchParams) {
-  const outline = await queries.fetchQuery(outlineQuery(analysis, connection));
-  const { direction, vantage, panels } = readView(params, connectionView(outline));
-  const subject = { connection_id: outline.connection.id, direction, vantage, fields: fieldsOf(panels, outline) };
-  await queries.fetchQuery(tileQuery(analysis, subject, wholeOf(outline)));
+  const outline = () => queries.fetchQuery(outlineQuery(analysis, connection));
+  const subjectIn = (known: Outline) => subjectOf(known, readView(params, connectionView(known)));
+  // Only the outline tells whether a direction in the address is the connection's own choice.
+  const subject = params.has("direction") ? subjectIn(await outline()) : plainSubject(connection);
+  await Promise.all([queries.fetchQuery(tileQuery(analysis, subject, null)), outline()]);
 }
 
 async function prefetchIncident(id: string, connection: string | undefined, params: URLSearchParams) {

@@ -20,7 +20,7 @@ export function stroke(ctx: Context, color: string, width: number, dashes: numbe
   ctx.save();
   ctx.strokeStyle = color;
   ctx.lineWidth = width;
-  ctx.lineJoin = "round";
+  ctx.lineJoin = "bevel";
   ctx.setLineDash(dashes);
   ctx.beginPath();
   trace();
@@ -35,16 +35,23 @@ export function line(ctx: Context, color: string, from: number[], to: number[], 
   });
 }
 
-export function marker(ctx: Context, shape: Shape, color: string, x: number, y: number, area = 44): void {
+/** One shape at many points. */
+export function markers(ctx: Context, shape: Shape, color: string, points: number[][], area = 44): void {
+  const path = new Path2D(shapePath(shape, area));
   ctx.save();
-  ctx.translate(x, y);
-  ctx.beginPath();
-  symbol(SYMBOLS[shape], area).context(ctx)();
   ctx.fillStyle = ctx.strokeStyle = color;
   ctx.lineWidth = 1.8;
-  if (isOutline(shape)) ctx.stroke();
-  else ctx.fill();
+  for (const [x, y] of points) {
+    ctx.translate(x, y);
+    if (isOutline(shape)) ctx.stroke(path);
+    else ctx.fill(path);
+    ctx.translate(-x, -y);
+  }
   ctx.restore();
+}
+
+export function marker(ctx: Context, shape: Shape, color: string, x: number, y: number, area?: number): void {
+  markers(ctx, shape, color, [[x, y]], area);
 }
 
 export function fill(ctx: Context, color: string, { left, right, top, bottom }: Box): void {

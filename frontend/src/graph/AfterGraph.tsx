@@ -12,5 +12,5 @@ export function AfterGraph({ children }: { children: ReactNode }) {
     const frame = requestAnimationFrame(() => setDrawn(true));
     return () => cancelAnimationFrame(frame);
   }, [fetching, drawn]);
-  return drawn ? children : <div aria-busy />;
+  return drawn ? children : <div aria-busy hidden />;
 }

@@ -45,6 +45,11 @@ function CommandButton({ command, icon, pressed }: { command: Command; icon: Luc
   );
 }
 
+/** Rendered only in the open menu, because a page's first use of Intl takes as long as painting a graph. */
+function LocalTimeOption() {
+  return <option value="local">Local time ({Intl.DateTimeFormat().resolvedOptions().timeZone})</option>;
+}
+
 function ViewMenu({ outline, view, setView, offline }: ViewProps & { offline: boolean }) {
   const toggle = (id: string) =>
     setView(({ panels }) => ({ panels: panels.includes(id) ? panels.filter((each) => each !== id) : [...panels, id] }));
@@ -85,7 +90,7 @@ function ViewMenu({ outline, view, setView, offline }: ViewProps & { offline: bo
           onChange={({ target }) => setView(() => ({ clock: target.value as ClockKind }))}
         >
           <option value="relative">Time since the start</option>
-          <option value="local">Local time ({Intl.DateTimeFormat().resolvedOptions().timeZone})</option>
+          <LocalTimeOption />
           <option value="utc">UTC</option>
         </select>
       )}

@@ -1,9 +1,8 @@
 import { hashKey, keepPreviousData, useQuery } from "@tanstack/react-query";
 import { useMemo } from "react";
-import { type Subject, tileQuery } from "../api/charts";
+import { type Subject, subjectOf, tileQuery } from "../api/charts";
 import { useIncident } from "../api/incident";
 import type { Graph, Outline } from "../api/types";
-import { fieldsOf } from "../chart/fields";
 import { sceneOf } from "../chart/panel";
 import { type Range, slice, span } from "../chart/range";
 import { combine, suffices } from "../chart/tiles";
@@ -22,7 +21,7 @@ export interface Seed {
   tiles: Graph[];
 }
 
-function useTile(subject: Subject, range: Range, enabled: boolean) {
+function useTile(subject: Subject, range: Range | null, enabled: boolean) {
   const query = tileQuery(useIncident(), subject, range);
   const { data, isFetching, error } = useQuery({
     ...query,
@@ -41,16 +40,15 @@ function useTile(subject: Subject, range: Range, enabled: boolean) {
 export function useScene(outline: Outline, view: GraphView, seed: Seed | null) {
   const { offline } = useIncident();
   const { direction, vantage } = view;
-  const fields = fieldsOf(view.panels, outline);
-  const subject = { connection_id: outline.connection.id, direction, vantage, fields };
+  const subject = subjectOf(outline, view);
   const whole = wholeOf(outline);
-  const fitsSeed = seed?.view.direction === direction && seed.view.vantage === vantage && fields.length === 0;
+  const fitsSeed = seed?.view.direction === direction && seed.view.vantage === vantage && subject.fields.length === 0;
   const seeded = fitsSeed ? seed.tiles : null;
 
   const has = (tiles: (Graph | undefined)[], range: Range) =>
     tiles.some((tile) => tile && suffices(tile, range, whole));
 
-  const overall = useTile(subject, whole, !offline && !has(seeded ?? [], whole));
+  const overall = useTile(subject, null, !offline && !has(seeded ?? [], whole));
   const coarse = overall.tile;
   const resting = useSettled(view.range, SETTLE_MS);
   const needsDetail = (range: Range) =>

@@ -7,9 +7,9 @@ from fastapi import APIRouter, Query
 from tcpwhy.api.access import open_to_shares
 from tcpwhy.api.charts.evidence import Place, next_event
 from tcpwhy.api.charts.graph import Graph, graph
-from tcpwhy.api.charts.outline import Outline, outline
+from tcpwhy.api.charts.outline import Outline, extent, main_direction, outline
 from tcpwhy.api.charts.overview import Overview, overview
-from tcpwhy.api.charts.parameters import LATEST_S, PREFIX, Conn, CurrentTrack, Limit, Moment, Offset, Range
+from tcpwhy.api.charts.parameters import LATEST_S, PREFIX, Conn, CurrentTrack, Limit, Moment, Offset, TimeRange
 from tcpwhy.api.charts.picture import Picture, picture
 from tcpwhy.api.charts.table import ConnectionPage, Selection, Sort, connection_page
 from tcpwhy.api.dependencies import Database
@@ -62,11 +62,15 @@ def get_graph(
     db: Database,
     conn: Conn,
     track: CurrentTrack,
-    shown: Range,
-    direction: Direction,
     width: Annotated[int, Query(ge=1, le=4000, description="In pixels.")],
     fields: Annotated[list[str], Query(max_length=100, default_factory=list, description="More ss fields.")],
+    direction: Direction | None = None,
+    from_s: OptionalMoment = None,
+    to_s: OptionalMoment = None,
 ) -> Graph:
+    """The direction and the range default to those of the outline, so that a page can ask for both at once."""
+    direction = direction or main_direction(db, conn)
+    shown = TimeRange(from_s, to_s) if from_s is not None and to_s is not None else extent(db, conn)
     return graph(db, conn, track, DIRECTIONS.index(direction), shown.from_s, shown.to_s, width, fields)
 
 

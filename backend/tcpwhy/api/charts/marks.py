@@ -13,13 +13,16 @@ from duckdb import DuckDBPyConnection
 from tcpwhy.api.charts.rows import as_columns, one_row
 from tcpwhy.api.charts.track import (
     DUPLICATE,
+    FIN,
     KEEPALIVE,
     KIND,
     ORDINARY,
     RECORD,
     REORDERED,
     RETRANSMISSION,
+    RST,
     STALE,
+    SYN,
     WINDOW_BYTES,
     Track,
     label,
@@ -184,6 +187,10 @@ def _sacks(db: DuckDBPyConnection, grid: _Grid) -> Sacks:
 
 
 def _events(db: DuckDBPyConnection, grid: _Grid) -> Events:
+    """Either end's SYN, FIN, RST and stale ACK; the receiver's zero windows; and all else of the sender."""
+    belongs = f"""
+        flags & {SYN | RST} != 0 OR kind = {STALE} OR flags & {FIN} != 0 AND kind != {RETRANSMISSION}
+        OR (dir = {grid.direction}) = (kind != {ORDINARY})"""
     return as_columns(
         db,
         Events,
@@ -199,8 +206,7 @@ def _events(db: DuckDBPyConnection, grid: _Grid) -> Events:
                         WHEN kind = {KEEPALIVE} AND from_sender THEN seq + 1
                         WHEN from_sender THEN seq
                         ELSE ack END AS place
-            FROM few)
-        WHERE event IN ('syn', 'fin', 'rst', 'stale-ack') OR from_sender = (event != 'zero-window')
+            FROM few WHERE {belongs})
         GROUP BY {grid.column}, event, from_sender, place // {grid.row_bytes} ORDER BY time_s
         """,
     )

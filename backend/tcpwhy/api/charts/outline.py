@@ -6,7 +6,7 @@ from typing import Literal
 from duckdb import DuckDBPyConnection
 
 from tcpwhy.api.charts.rows import as_rows, one_row
-from tcpwhy.api.charts.series import numeric_fields, samples_of
+from tcpwhy.api.charts.series import has_samples, numeric_fields, samples_of
 from tcpwhy.report.connections import connections, earlier_id
 from tcpwhy.report.model import Connection, Direction
 
@@ -35,15 +35,21 @@ class Socket:
 
 
 @dataclass
-class Outline:
-    """`vantages` begins with the default one. Without `has_clock`, times count ss dumps."""
+class Extent:
+    """`from_s` and `to_s` add a margin to a connection's life. Without `has_clock`, times count ss dumps."""
 
-    connection: Connection
     start_s: float
     end_s: float
     from_s: float
     to_s: float
     has_clock: bool
+
+
+@dataclass
+class Outline(Extent):
+    """`vantages` begins with the default one."""
+
+    connection: Connection
     main_direction: Direction
     vantages: list[SeenAt]
     sockets: list[Socket]
@@ -70,28 +76,10 @@ def outline(db: DuckDBPyConnection, conn: int) -> Outline:
         FROM private.sockets WHERE conn = {conn} ORDER BY socket
         """,
     )
-    start_s, first_s, last_s, has_clock = one_row(
-        db,
-        f"""
-        SELECT coalesce(min(first_s) FILTER (captured), min(first_s), 0), coalesce(min(first_s), 0),
-               coalesce(max(last_s), 0), coalesce(bool_or(has_clock), false)
-        FROM (
-            SELECT start_s AS first_s, end_s AS last_s, true AS captured, start_s > 0 AS has_clock
-            FROM private.flows WHERE conn = {conn}
-            UNION ALL
-            SELECT at_s, at_s, false, time_s IS NOT NULL FROM {samples_of(conn)}
-            WHERE time_s IS NOT NULL OR {not vantages})
-        """,
-    )
-    margin_s = (last_s - first_s) * MARGIN or INSTANT_S / 2
     return Outline(
+        **vars(extent(db, conn)),
         connection=connections(db, ids=[connection_id])[0],
-        start_s=start_s,
-        end_s=last_s,
-        from_s=first_s - margin_s,
-        to_s=last_s + margin_s,
-        has_clock=has_clock,
-        main_direction=_main_direction(db, conn, flow),
+        main_direction=main_direction(db, conn),
         vantages=vantages,
         sockets=sockets,
         fields=_recorded_fields(db, conn) if sockets else [],
@@ -99,18 +87,37 @@ def outline(db: DuckDBPyConnection, conn: int) -> Outline:
     )
 
 
-def _main_direction(db: DuckDBPyConnection, conn: int, flow: int) -> Direction:
+def extent(db: DuckDBPyConnection, conn: int) -> Extent:
+    sampled = f"""
+        UNION ALL SELECT at_s, at_s, false, time_s IS NOT NULL FROM {samples_of(conn)}
+        WHERE time_s IS NOT NULL OR NOT EXISTS (FROM private.flows WHERE conn = {conn})"""
+    start_s, first_s, last_s, has_clock = one_row(
+        db,
+        f"""
+        SELECT coalesce(min(first_s) FILTER (captured), min(first_s), 0), coalesce(min(first_s), 0),
+               coalesce(max(last_s), 0), coalesce(bool_or(has_clock), false)
+        FROM (
+            SELECT start_s AS first_s, end_s AS last_s, true AS captured, start_s > 0 AS has_clock
+            FROM private.flows WHERE conn = {conn} {sampled if has_samples(db, conn) else ""})
+        """,
+    )
+    margin_s = (last_s - first_s) * MARGIN or INSTANT_S / 2
+    return Extent(start_s, last_s, first_s - margin_s, last_s + margin_s, has_clock)
+
+
+def main_direction(db: DuckDBPyConnection, conn: int) -> Direction:
     """The direction that carried more, by the packets or else by the sockets' counters and queues."""
+    counted = f"""
+        UNION ALL
+        SELECT unnest([side, 1 - side]),
+               unnest([max(coalesce(bytes_acked, 0) + send_q), max(coalesce(bytes_received, recv_q))])
+        FROM private.timeline WHERE conn = {conn} GROUP BY side"""
     (direction,) = one_row(
         db,
         f"""
         SELECT coalesce(arg_max(dir, carried), 0) FROM (
             SELECT unnest([0, 1]) AS dir, unnest([client_bytes, server_bytes]) AS carried
-            FROM private.flows WHERE flow = {flow}
-            UNION ALL
-            SELECT unnest([side, 1 - side]),
-                   unnest([max(coalesce(bytes_acked, 0) + send_q), max(coalesce(bytes_received, recv_q))])
-            FROM private.timeline WHERE conn = {conn} GROUP BY side)
+            FROM private.flows WHERE conn = {conn} {counted if has_samples(db, conn) else ""})
         WHERE carried > 1
         """,
     )

@@ -70,6 +70,11 @@ def samples_of(conn: int) -> str:
         FROM private.timeline WHERE conn = {conn})"""
 
 
+def has_samples(db: DuckDBPyConnection, conn: int) -> bool:
+    """Worth asking first: merely planning a query of the samples takes ten times as long."""
+    return bool(one_row(db, f"SELECT count(*) FROM private.sockets WHERE conn = {conn}")[0])
+
+
 def numeric_fields(db: DuckDBPyConnection) -> list[str]:
     """The ss fields that can be plotted."""
     return [
@@ -86,7 +91,7 @@ def socket_series(
     """Each socket's samples in the range and one on either side of it, and whether none was left out."""
     if more_fields and (unknown := set(more_fields) - set(numeric_fields(db))):
         raise UserError(f"ss has no numeric field named {min(unknown)!r}")
-    if one_row(db, f"SELECT count(*) FROM private.sockets WHERE conn = {conn}") == (0,):
+    if not has_samples(db, conn):
         return [], True
     fields = list(dict.fromkeys([*DRAWN_FIELDS, *more_fields]))
     bounds = {"from_s": from_s, "to_s": to_s}

@@ -1,5 +1,4 @@
 import { eachMark, type Layer, type LegendKey, type Marks } from "../layer";
-import { stroke } from "../shapes";
 
 const SHORTEST_PIXELS = 2.5;
 const CAPPED_FROM_PIXELS = 7;
@@ -12,17 +11,13 @@ export function bars(key: Omit<LegendKey, "glyph">, marks: Marks, describe: Laye
     describe,
     draw(frame) {
       const { ctx, palette } = frame;
-      stroke(ctx, palette[key.color], width, [], () =>
-        eachMark(frame, marks, (x, top, bottom) => {
-          ctx.moveTo(x, bottom);
-          ctx.lineTo(x, Math.min(top, bottom - SHORTEST_PIXELS));
-          if (bottom - top < CAPPED_FROM_PIXELS) return;
-          for (const y of [top, bottom]) {
-            ctx.moveTo(x - 2.5, y);
-            ctx.lineTo(x + 2.5, y);
-          }
-        }),
-      );
+      // Thousands of rectangles fill many times faster than one path of as many lines.
+      ctx.fillStyle = palette[key.color];
+      eachMark(frame, marks, (x, top, bottom) => {
+        ctx.fillRect(x - width / 2, bottom, width, -Math.max(bottom - top, SHORTEST_PIXELS));
+        if (bottom - top < CAPPED_FROM_PIXELS) return;
+        for (const y of [top, bottom]) ctx.fillRect(x - 2.5, y - width / 2, 5, width);
+      });
     },
   };
 }

@@ -3,7 +3,7 @@ import type { Graph, PacketKind } from "../../api/types";
 import { bytes, count } from "../../format/units";
 import { eachMark, type Layer, type LegendKey, type Marks } from "../layer";
 import { indicesIn } from "../range";
-import { line, marker, type Shape } from "../shapes";
+import { fill, markers, type Shape } from "../shapes";
 
 type EventKey = LegendKey & { glyph: Shape; tag?: string };
 
@@ -78,15 +78,17 @@ export function eventLayers({ events, acks }: Graph): Layer[] {
         const [first, end] = indicesIn(marks.time_s, frame.range);
         const crowded = (end - first) * CROWDED_PIXELS > box.right - box.left;
         const area = key.tag ? 50 : crowded ? 9 : 36;
+        const tips: number[][] = [];
         let lastTag = -Infinity;
         eachMark(frame, marks, (x, top, bottom) => {
-          line(ctx, color, [x, top], [x, bottom], 2);
-          marker(ctx, key.glyph, color, x, top, area);
+          fill(ctx, color, { left: x - 1, right: x + 1, top, bottom });
+          tips.push([x, top]);
           const inView = x >= box.left && x <= box.right && top >= box.top && top <= box.bottom;
           if (!key.tag || !inView || x - lastTag < TAG_SPACING_PIXELS) return;
           labels.tag(key.tag, x, top, key.color);
           lastTag = x;
         });
+        markers(ctx, key.glyph, color, tips, area);
       },
     };
   });

@@ -23,7 +23,8 @@ export function steps(key: LegendKey, marks: Marks, { until_s, describe, aloof }
       eachMark(frame, marks, (x, top, bottom) => {
         const previous = corners.at(-1);
         if (previous) corners.push([x, previous[1]]);
-        corners.push([x, top], [x, bottom]);
+        if (top !== bottom) corners.push([x, top]);
+        corners.push([x, bottom]);
       });
       const last = corners.at(-1);
       if (!last) return;

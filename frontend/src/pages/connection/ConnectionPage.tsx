@@ -7,6 +7,7 @@ import { save } from "../../api/download";
 import { useIncident } from "../../api/incident";
 import type { Incident, Outline, Picture } from "../../api/types";
 import { endpoints } from "../../format/words";
+import { AfterGraph } from "../../graph/AfterGraph";
 import { GraphCard } from "../../graph/GraphCard";
 import { useConnectionView } from "../../graph/useConnectionView";
 import { Button } from "../../ui/buttons";
@@ -72,7 +73,9 @@ function Workspace({ incident, outline, picture, error }: WorkspaceProps) {
         </div>
       </div>
       <GraphCard {...graph} />
-      <Sidebar outline={outline} picture={picture} />
+      <AfterGraph>
+        <Sidebar outline={outline} picture={picture} />
+      </AfterGraph>
       <EvidenceDock outline={outline} view={graph.view} setView={graph.setView} />
     </main>
   );
