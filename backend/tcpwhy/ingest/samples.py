@@ -9,6 +9,7 @@ from duckdb import DuckDBPyConnection
 
 from tcpwhy import _native, limits
 from tcpwhy.ingest.gather import Source
+from tcpwhy.ingest.lending import lent
 from tcpwhy.ingest.request import Options, Progress
 from tcpwhy.ingest.sample_writer import SampleWriter
 
@@ -52,7 +53,8 @@ def load_texts(
     nothing = _native.TextLog.empty().finish(None)
     # In one transaction, DuckDB does not stop to compress the samples again after each batch.
     db.execute("BEGIN")
-    _run_with(db, TABLES.read_text(), {"sockets": nothing.sockets, "dumps": nothing.dumps, "facts": nothing.facts})
+    with lent(db, new_sockets=nothing.sockets, new_dumps=nothing.dumps, new_facts=nothing.facts):
+        db.execute(TABLES.read_text())
     texts, next_socket, writer = [], 1, SampleWriter(db)
     for source in sources:
         try:
@@ -91,12 +93,12 @@ def _load(
         progress(f"Reading {source.name}", bytes_read / size)
     summary = log.finish(options.interval_s)
     if summary.samples:
-        inserts = (
-            "INSERT INTO private.sockets BY NAME FROM new_sockets; INSERT INTO private.dumps BY NAME FROM new_dumps"
-        )
-        _run_with(db, inserts, {"sockets": summary.sockets, "dumps": summary.dumps})
+        with lent(db, new_sockets=summary.sockets, new_dumps=summary.dumps):
+            db.execute("INSERT INTO private.sockets BY NAME FROM new_sockets")
+            db.execute("INSERT INTO private.dumps BY NAME FROM new_dumps")
     if len(summary.facts):
-        _run_with(db, "INSERT INTO private.host_facts FROM new_facts", {"facts": summary.facts})
+        with lent(db, new_facts=summary.facts):
+            db.execute("INSERT INTO private.host_facts FROM new_facts")
     return summary
 
 
@@ -113,14 +115,6 @@ def _batches(log: _native.TextLog) -> Iterator[tuple[_native.ArrowTable, int]]:
         while (batch := coming.result()) is not None:
             coming = parser.submit(log.next_samples)
             yield batch
-
-
-def _run_with(db: DuckDBPyConnection, sql: str, tables: dict[str, _native.ArrowTable]) -> None:
-    for name, table in tables.items():
-        db.register(f"new_{name}", table)
-    db.execute(sql)
-    for name in tables:
-        db.unregister(f"new_{name}")
 
 
 def _describe(source: Source, summary: _native.TextSummary) -> TextSource:

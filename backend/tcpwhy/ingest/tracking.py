@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from duckdb import DuckDBPyConnection
 
 from tcpwhy import _native
+from tcpwhy.ingest.lending import lent
 from tcpwhy.ingest.request import Options, Progress
 from tcpwhy.ingest.samples import watched_sockets
 from tcpwhy.ingest.vantages import Vantage
@@ -44,10 +45,10 @@ def track(
     def load(name: str, table: _native.ArrowTable) -> None:
         if not len(table) and (name in tracked.rows or name not in always):
             return
-        db.register("batch", table)
         verb = "INSERT INTO private.{}" if name in tracked.rows else "CREATE TABLE private.{} AS"
         conn = "" if name in ("packets", "progress") else "flow AS conn,"
-        db.execute(f"{verb.format(name)} SELECT {conn} * FROM batch")
+        with lent(db, batch=table):
+            db.execute(f"{verb.format(name)} SELECT {conn} * FROM batch")
         tracked.rows[name] = tracked.rows.get(name, 0) + len(table)
 
     # The tracker's threads keep the cores busy, and DuckDB's parallel insert takes twice the work of its serial one.
@@ -82,7 +83,6 @@ def track(
             db.execute(
                 "UPDATE private.flows SET start_s = NULL, end_s = NULL, rtt_ms = NULL WHERE vantage = ?", [vantage.id]
             )
-    db.unregister("batch")
     db.execute("RESET threads; COMMIT")
     return tracked
 
