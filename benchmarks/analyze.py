@@ -2,15 +2,15 @@
 
 import argparse
 import os
-import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from subprocess import DEVNULL
 
 from benchmarks import loads
 
@@ -18,87 +18,100 @@ PACKETS = 2_000_000
 SS_ROWS = 1_000_000
 AWKWARD_COUNT = 100_000
 TCPWHY = Path(sys.executable).with_name("tcpwhy")
+SHAPES = ("bulk", "churn")
+PEERS = (["tcptrace", "-n", "-l", "-r"], ["tshark", "-n", "-q", "-z", "expert", "-r"])
 
 Line = tuple[str, str, str]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class Cost:
     wall_s: float
     peak_mb: float
+    stored_bytes: int
 
     def __str__(self) -> str:
         return f"{self.wall_s:.2f} s, {self.peak_mb:,.0f} MB"
 
 
-def run(*command: object, runs: int = 3, reset: Path | None = None) -> Cost:
-    """The median time, and the peak memory of the largest process. `reset` is emptied before each run."""
-    costs = []
-    for _ in range(runs):
-        if reset:
-            shutil.rmtree(reset, ignore_errors=True)
+def run_once(command: Sequence[object]) -> Cost:
+    """The peak memory is that of the largest process."""
+    with tempfile.TemporaryDirectory() as store:
         started = time.perf_counter()
-        process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        process = subprocess.Popen(
+            list(map(str, command)), stdout=DEVNULL, stderr=DEVNULL, env=os.environ | {"TCPWHY_DATA_DIR": store}
+        )
         _, status, usage = os.wait4(process.pid, 0)
+        wall_s = time.perf_counter() - started
         if status:
             raise SystemExit(f"{command} failed")
-        costs.append(Cost(time.perf_counter() - started, usage.ru_maxrss / 1024))
-    return Cost(statistics.median(cost.wall_s for cost in costs), max(cost.peak_mb for cost in costs))
+        stored_bytes = sum(path.stat().st_size for path in Path(store).rglob("*") if path.is_file())
+    return Cost(wall_s, usage.ru_maxrss / 1024, stored_bytes)
+
+
+def in_turn(*commands: Sequence[object], rounds: int = 3) -> list[Cost]:
+    """Each command's median run. They take turns, so that a busy spell of the machine slows them alike."""
+    costs = [[run_once(command) for command in commands] for _ in range(rounds)]
+    return [statistics.median_low(runs) for runs in zip(*costs, strict=True)]
 
 
 def ratio(cost: Cost, to: Cost) -> str:
     return f"{cost.wall_s / to.wall_s:.2f} times"
 
 
-def captures(folder: Path) -> Iterator[Line]:
-    for shape in ("bulk", "churn"):
-        file, store = loads.traffic(folder, shape, PACKETS), folder / "store"
-        analyze = run(TCPWHY, "analyze", file, "--json", runs=5)
-        yield f"`analyze`, {shape}", str(analyze), ""
-        for peer in (["tcptrace", "-n", "-l", "-r"], ["tshark", "-n", "-q", "-z", "expert", "-r"]):
-            cost = run(*peer, file, runs=3 if (peer[0], shape) == ("tcptrace", "bulk") else 1)
-            yield f"`{peer[0]}`, {shape}", str(cost), f"{ratio(cost, analyze)} `analyze`"
-        stored = run(TCPWHY, "import", "--data-dir", store, file, reset=store)
-        extra = sum(path.stat().st_size for path in store.rglob("*") if path.is_file()) - file.stat().st_size
-        yield (
-            f"`import`, {shape}",
-            str(stored),
-            f"{ratio(stored, analyze)} `analyze`; {extra / PACKETS:.0f} bytes a packet",
-        )
-        shutil.rmtree(store)
+def analyze(file: Path) -> list[object]:
+    return [TCPWHY, "analyze", "--json", file]
+
+
+def store(file: Path) -> list[object]:
+    return [TCPWHY, "import", file]
+
+
+def peers(folder: Path) -> Iterator[Line]:
+    for shape in SHAPES:
+        file = loads.traffic(folder, shape, PACKETS)
+        ours, *theirs = in_turn(analyze(file), *([*peer, file] for peer in PEERS))
+        yield f"`analyze`, {shape}", str(ours), ""
+        for peer, cost in zip(PEERS, theirs, strict=True):
+            yield f"`{peer[0]}`, {shape}", str(cost), f"{ratio(cost, ours)} `analyze`"
+
+
+def imports(folder: Path) -> Iterator[Line]:
+    for shape in SHAPES:
+        file = loads.traffic(folder, shape, PACKETS)
+        analyzed, stored = in_turn(analyze(file), store(file), rounds=7)
+        space = f"{(stored.stored_bytes - file.stat().st_size) / PACKETS:.0f} bytes a packet"
+        yield f"`import`, {shape}", str(stored), f"{ratio(stored, analyzed)} `analyze`; {space}"
 
 
 def tenfold(folder: Path) -> Iterator[Line]:
-    for shape in ("bulk", "churn"):
-        files, store = [loads.traffic(folder, shape, count) for count in (PACKETS, 10 * PACKETS)], folder / "store"
-        for command in (["analyze", "--json"], ["import", "--data-dir", store]):
-            small, large = (run(TCPWHY, *command, file, runs=1, reset=store) for file in files)
-            yield f"`{command[0]}`, {shape}, 20M packets", str(large), f"{ratio(large, small)} 2M packets"
-        shutil.rmtree(store)
-        files[1].unlink()
+    for shape in SHAPES:
+        files = [loads.traffic(folder, shape, count) for count in (PACKETS, 10 * PACKETS)]
+        for name, command in ("analyze", analyze), ("import", store):
+            once, ten_times = in_turn(*map(command, files))
+            yield f"`{name}`, {shape}, 20M packets", str(ten_times), f"{ratio(ten_times, once)} 2M packets"
 
 
 def text(folder: Path) -> Iterator[Line]:
     file = loads.ss_log(folder, SS_ROWS)
-    analyze, mawk = run(TCPWHY, "analyze", file, "--json"), run("mawk", "{n+=NF}", file)
-    yield "`analyze`, 1M ss rows of 5,000 sockets", str(analyze), f"{ratio(analyze, mawk)} `mawk '{{n+=NF}}'`"
+    ours, mawk = in_turn(analyze(file), ["mawk", "{n+=NF}", file])
+    yield "`analyze`, 1M ss rows of 5,000 sockets", str(ours), f"{ratio(ours, mawk)} `mawk '{{n+=NF}}'`"
 
 
 def small(folder: Path) -> Iterator[Line]:
-    analyze = run(TCPWHY, "analyze", loads.traffic(folder, "churn", 100), "--json", runs=9)
-    floor = run(sys.executable, "-c", "import duckdb; duckdb.connect()", runs=9)
-    yield "`analyze`, 100 packets", str(analyze), f"{ratio(analyze, floor)} importing DuckDB and connecting"
+    connect = [sys.executable, "-c", "import duckdb; duckdb.connect()"]
+    ours, floor = in_turn(analyze(loads.traffic(folder, "churn", 100)), connect, rounds=15)
+    yield "`analyze`, 100 packets", str(ours), f"{ratio(ours, floor)} importing DuckDB and connecting"
 
 
 def awkward(folder: Path) -> Iterator[Line]:
     for shape in loads.AWKWARD:
-        counts = (AWKWARD_COUNT, 4 * AWKWARD_COUNT)
-        files = [loads.awkward(folder, shape, count) for count in counts]
-        once, fourfold = (run(TCPWHY, "analyze", file, "--json", runs=1) for file in files)
+        files = [loads.awkward(folder, shape, count) for count in (AWKWARD_COUNT, 4 * AWKWARD_COUNT)]
+        once, fourfold = in_turn(*map(analyze, files))
         yield f"`analyze`, {shape} of 100,000", str(once), f"400,000 take {ratio(fourfold, once)} that"
 
 
-PARTS = {part.__name__: part for part in (captures, text, small, awkward, tenfold)}
+PARTS = {part.__name__: part for part in (peers, imports, text, small, awkward, tenfold)}
 
 
 def main() -> None:
