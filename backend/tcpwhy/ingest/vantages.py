@@ -85,15 +85,17 @@ def _align(groups: list[list[Capture]], options: Options, warnings: list[str]) -
             )
     placed.setdefault(0, _vantage(0, groups[0], 0.0, 0.0, "reference"))
 
-    anchors = sorted(placed)
+    group_of = {member.source.id: index for index, members in enumerate(groups) for member in members}
+    anchors, unplaced = sorted(placed), (index for index in range(len(groups)) if index not in placed)
     while len(placed) < len(groups):
         if not anchors:
-            index = min(set(range(len(groups))) - set(placed))
+            index = next(unplaced)
             placed[index] = _vantage(index, groups[index], 0.0, None, "none")
             anchors.append(index)
             warnings.append(_unaligned(groups[index][0], groups[0][0]))
         anchor = anchors.pop(0)
-        for index, members in enumerate(groups):
+        for index in sorted({group_of[source] for capture in groups[anchor] for source in capture.crossings}):
+            members = groups[index]
             if index not in placed and (offset := _offset(groups[anchor], members)):
                 placed[index] = _following(placed[anchor], _vantage(index, members, 0.0, None, "traffic"), offset)
                 anchors.append(index)

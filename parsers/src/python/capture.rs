@@ -167,7 +167,7 @@ impl Survey {
     }
 
     fn add(&mut self, py: Python, input: CaptureInput) -> PyResult<Surveyed> {
-        let found = py.detach(|| self.0.add(&input.0))?;
+        let found = py.detach(|| self.0.add(&input.0, || Python::attach(|py| py.check_signals())))?;
         let shared = found.shared.into_iter().map(|(there, here)| (sighting_tuple(there), sighting_tuple(here)));
         Ok((found.summary.into(), found.routes.into_iter().map(route_tuple).collect(), shared.collect()))
     }

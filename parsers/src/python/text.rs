@@ -14,6 +14,8 @@ use crate::text::ss::columns::Columns;
 
 /// Half of a DuckDB row group: few enough statements, and about 25 MB.
 const BATCH_ROWS: usize = 61_440;
+/// Text without samples can go on for minutes, and Ctrl-C should not wait for it.
+const LINES_BETWEEN_SIGNALS: usize = 1 << 18;
 
 /// The box matters: a log holds AVX vectors, which need more alignment than Python gives an object.
 #[pyclass(frozen)]
@@ -56,6 +58,9 @@ impl TextLog {
         py.detach(|| {
             let mut guard = self.0.lock().map_err(|_| finished())?;
             let log = guard.as_mut().ok_or_else(finished)?;
+            while !log.read_on(BATCH_ROWS, LINES_BETWEEN_SIGNALS) {
+                Python::attach(|py| py.check_signals())?;
+            }
             Ok(log.next_samples(BATCH_ROWS).map(|batch| (ArrowTable(vec![batch]), log.bytes_read())))
         })
     }

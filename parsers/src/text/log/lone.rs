@@ -10,6 +10,8 @@ use crate::text::stamp::{self, Calendar};
 
 /// The dump itself, and a few stamps around it or around other commands' output.
 const MAX_MARKS: u32 = 4;
+/// More than `sysctl -a` and `nstat` print together.
+const MAX_LINES_BEFORE_ROWS: u32 = 100_000;
 
 /// What tells which such files belong together, and in which order.
 pub struct LoneDump {
@@ -27,7 +29,8 @@ impl LoneDump {
         let mut line = String::new();
         while let Some(number) = log.lines.read(&mut line) {
             log.read(&line, number);
-            if log.has_packets || log.table.dumps.current() > MAX_MARKS {
+            let is_other_text = log.has_packets || number > MAX_LINES_BEFORE_ROWS && log.table.samples == 0;
+            if is_other_text || log.table.dumps.current() > MAX_MARKS {
                 return Ok(None);
             }
         }
