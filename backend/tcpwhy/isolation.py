@@ -18,7 +18,7 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection, Pipe
 from typing import IO, Any, TypeVar
 
-from tcpwhy.errors import CrashedError, UserError
+from tcpwhy.errors import CrashedError, UserError, is_out_of_memory
 
 T = TypeVar("T")
 
@@ -61,7 +61,8 @@ def run_isolated(
             stderr=stderr,
             pass_fds=[theirs.fileno()],
             start_new_session=True,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            # Rust hangs if it runs out of memory while it prints a backtrace.
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "RUST_BACKTRACE": "0"},
         )
         theirs.close()
         try:
@@ -154,9 +155,7 @@ def serve(descriptor: int) -> None:
     except (UserError, OSError) as error:
         outcome = "error", error
     except BaseException as error:  # a Rust panic is no Exception
-        # DuckDB's exception is matched by name, so that other work need not import DuckDB.
-        out_of_memory = isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryException"
-        outcome = "memory" if out_of_memory else "bug", traceback.format_exc()
+        outcome = "memory" if is_out_of_memory(error) else "bug", traceback.format_exc()
     with _sending:
         parent.send(outcome)
 

@@ -65,7 +65,7 @@ async def _database_path(incident: CurrentIncident, outcome: CurrentOutcome) -> 
     if outcome is None:
         raise HTTPException(409, NOT_READY)
     if outcome.error:
-        raise HTTPException(409, "The incident has no analysis: its status is failed.")
+        raise HTTPException(409, f"The incident has no results. {outcome.error_for_anyone}")
     return database_of(incident, outcome)
 
 

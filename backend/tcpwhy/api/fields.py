@@ -7,15 +7,12 @@ from typing import Annotated, Generic, TypeVar
 from fastapi import Query
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
 
-from tcpwhy.ingest.choices import canonical_address, checked
+from tcpwhy.ingest.choices import MAX_SECONDS, canonical_address, checked
 from tcpwhy.ingest.request import Decoder, Options
 from tcpwhy.store.incidents import MAX_DESCRIPTION_CHARACTERS, MAX_TITLE_CHARACTERS
 from tcpwhy.store.shares import MAX_VIEW_CHARACTERS, VIEW_PATTERN
 
 T = TypeVar("T")
-
-# The year 5138, and within what a double holds to the millisecond.
-MAX_SECONDS = 1e11
 
 Seconds = Annotated[float, Field(ge=-MAX_SECONDS, le=MAX_SECONDS)]
 SourceId = Annotated[int, Field(ge=1, lt=2**31)]

@@ -1,6 +1,7 @@
 """The middleware that learns who calls, before any body is read, and sets the security headers."""
 
 import ipaddress
+import re
 import secrets
 from urllib.parse import urlsplit
 
@@ -31,7 +32,7 @@ FORWARDING_HEADERS = ("forwarded", "x-forwarded-", "x-real-ip", "via", "cf-conne
 READING_METHODS = ("GET", "HEAD")
 # Only uploads are streamed. Any other body is a few fields of JSON, and is read into memory.
 MAX_JSON_BYTES = 2**20
-UPLOAD_PATH_ENDS = ("/incidents", "/files")
+UPLOAD_PATH = re.compile(r"/api/v1/incidents(/[^/]+/files)?")
 
 
 def trusts_loopback(address: str) -> bool:
@@ -67,7 +68,8 @@ class Gate:
                 scope.setdefault("state", {})["caller"] = await self._admit(scope)
             except HTTPException as refusal:
                 app = problem(refusal.status_code, refusal.detail, refusal.headers)
-        await app(scope, receive, send_secured)
+        is_upload = scope["type"] == "http" and scope["method"] == "POST" and UPLOAD_PATH.fullmatch(scope["path"])
+        await app(scope, receive if is_upload else _bounded(receive), send_secured)
 
     async def _admit(self, scope: Scope) -> Caller:
         headers = Headers(scope=scope)
@@ -79,8 +81,6 @@ class Gate:
             caller = Caller()
         if caller.share and scope["method"] not in READING_METHODS:
             raise HTTPException(403, "A shared link is read-only.")
-        if int(headers.get("content-length", 0)) > MAX_JSON_BYTES and not scope["path"].endswith(UPLOAD_PATH_ENDS):
-            raise HTTPException(413, f"The body is larger than {MAX_JSON_BYTES:,} bytes.")
         return caller
 
     async def _bearer_of(self, token: str) -> Caller:
@@ -110,6 +110,21 @@ class Gate:
         own_origin = headers.get("origin", f"http://{host}") == f"http://{host}"
         if not own_origin or headers.get("sec-fetch-site", "none") not in ("none", "same-origin"):
             raise HTTPException(403, "The pages of other sites may not use this server.")
+
+
+def _bounded(receive: Receive) -> Receive:
+    """It counts what arrives, because a chunked body announces no length."""
+    received_bytes = 0
+
+    async def receive_bounded() -> Message:
+        nonlocal received_bytes
+        message = await receive()
+        received_bytes += len(message.get("body", b""))
+        if received_bytes > MAX_JSON_BYTES:
+            raise HTTPException(413, f"The body is larger than {MAX_JSON_BYTES:,} bytes.")
+        return message
+
+    return receive_bounded
 
 
 def _host_name(host: str) -> str | None:

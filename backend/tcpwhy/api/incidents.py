@@ -81,8 +81,8 @@ def get_incident(
 ) -> Incident:
     """An incident, with the status and the progress of its analysis."""
     described = _describe(incident, outcome, server, base_url)
-    if caller.share and described.error:
-        described.error = "The analysis failed."  # the message of a crash could quote anything
+    if caller.share and outcome and outcome.error:
+        described.error = outcome.error_for_anyone
     return described
 
 

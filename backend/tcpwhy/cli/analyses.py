@@ -21,7 +21,7 @@ def stored_database(store: Store, incident_id: str) -> tuple[Incident, Path]:
     with ProgressBar() as bar:
         incident, outcome = bring_up_to_date(store, incident_id, progress=bar)
     if outcome.error:
-        raise UserError(f"Incident {incident_id} has no analysis. {outcome.error}")
+        raise UserError(f"Incident {incident_id} has no results. {outcome.error} `tcpwhy reanalyze` tries again.")
     return incident, database_of(incident, outcome)
 
 

@@ -14,6 +14,8 @@ SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 TOP_IN_JSON = 100
 TOP_IN_TEXT = 5
 BAR_COLUMNS = 20
+# The files of a ring must not push the diagnosis off the screen.
+MAX_SOURCES = 20
 # A cause with less of its connection's time is left out, and so is a connection with less of the worst one's cost.
 MIN_SHARE = 0.01
 CLOCK_BASES = {
@@ -158,7 +160,9 @@ def _unchecked(report: Report) -> Iterator[str]:
 
 def _sources(sources: list[Source]) -> str:
     rows = [[str(source.id), source.name, _kind(source), moment(source.start_s), _clock(source)] for source in sources]
-    return table(["#", "File", "Kind", "Starts", "Clock"], rows, right={0}, indent="  ")
+    listed = table(["#", "File", "Kind", "Starts", "Clock"], rows[:MAX_SOURCES], right={0}, indent="  ")
+    rest = len(rows) - MAX_SOURCES
+    return f"{listed}\n  And {rest:,} more, which --json lists." if rest > 0 else listed
 
 
 def _kind(source: Source) -> str:

@@ -19,6 +19,7 @@ from tcpwhy.store.analysis import open_analysis
 from tcpwhy.store.folder import Store
 from tcpwhy.store.listing import Listing
 from tcpwhy.store.notes import notes_of
+from tcpwhy.store.outcomes import CANCELLED
 from tcpwhy.store.summary import IncidentSummary, summarize
 
 
@@ -81,8 +82,11 @@ def _print_summaries(summaries: list[IncidentSummary], args: Namespace) -> None:
     if args.json:
         print_json({"items": summaries})
         return
-    rows = [
-        [s.id, moment(s.created_s), s.status, worst_in_brief(s.worst) if s.status == "ready" else "", s.title]
-        for s in summaries
-    ]
+    rows = [[s.id, moment(s.created_s), s.status, _result(s), s.title] for s in summaries]
     print(table(["Id", "Stored", "Status", "Worst finding", "Title"], rows))
+
+
+def _result(summary: IncidentSummary) -> str:
+    if summary.error == CANCELLED:
+        return "(cancelled)"
+    return worst_in_brief(summary.worst) if summary.status == "ready" else ""

@@ -6,7 +6,7 @@ import re
 from argparse import ArgumentTypeError
 
 from tcpwhy import settings
-from tcpwhy.ingest.choices import canonical_address
+from tcpwhy.ingest.choices import MAX_SECONDS, canonical_address
 
 
 def count(text: str) -> int:
@@ -34,6 +34,8 @@ def seconds(text: str) -> float:
         value = math.nan
     if not math.isfinite(value):
         raise ArgumentTypeError(f"{text!r} is not a number of seconds")
+    if abs(value) > MAX_SECONDS:
+        raise ArgumentTypeError(f"{text!r} is too large for seconds. Is it in milliseconds?")
     return value
 
 

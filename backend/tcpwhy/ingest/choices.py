@@ -3,6 +3,9 @@
 from tcpwhy.errors import UserError
 from tcpwhy.ingest.request import Options
 
+# The year 5138, and within what a double holds to the millisecond.
+MAX_SECONDS = 1e11
+
 
 def canonical_address(text: str) -> str:
     """An IP address as the tables spell it."""

@@ -4,12 +4,14 @@ import fcntl
 import json
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from tcpwhy.errors import UserError
+
+T = TypeVar("T")
 
 
 class NotFoundError(UserError):
@@ -43,13 +45,13 @@ def write_json(path: Path, value: object, *, durable: bool = True) -> None:
     write_text(path, json.dumps(value, indent=2, default=vars) + "\n", durable=durable)
 
 
-def read_json(path: Path) -> Any:
-    """The file's value, or None if there is no file."""
+def read_record(path: Path, build: Callable[[Any], T]) -> T | None:
+    """What `build` makes of the file's JSON, or None if there is no file."""
     try:
-        return json.loads(path.read_bytes())
+        return build(json.loads(path.read_bytes()))
     except (FileNotFoundError, NotADirectoryError):
         return None
-    except ValueError as error:
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise UnreadableError(f"{path} is damaged ({error}). Restore it from a backup.") from None
 
 

@@ -16,7 +16,7 @@ from pathlib import Path
 import platformdirs
 
 from tcpwhy import settings
-from tcpwhy.store.disk import UnreadableError, locked, read_json, write_json, write_text
+from tcpwhy.store.disk import UnreadableError, locked, read_record, write_json, write_text
 
 FORMAT = 1
 ID_PATTERN = re.compile(r"[0-9a-f]{16}")
@@ -50,7 +50,7 @@ class Store:
 
         marker = self.root / "store.json"
         if marker.exists():
-            check_format(read_json(marker), marker)
+            read_record(marker, lambda record: check_format(record, marker))
         else:
             self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
             write_json(marker, {"format": FORMAT})

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tcpwhy.store.disk import NotFoundError, UnreadableError, locked, read_json, sync, write_json
+from tcpwhy.store.disk import NotFoundError, locked, read_record, sync, write_json
 from tcpwhy.store.folder import FORMAT, ID_PATTERN, Store, check_format
 
 RECORD = "incident.json"
@@ -57,15 +57,15 @@ class Incident:
 
 def load(store: Store, incident_id: str) -> Incident:
     folder = _folder(store, incident_id)
-    record = read_json(folder / RECORD)
-    if record is None:
-        raise _not_found(incident_id)
-    check_format(record, folder / RECORD)
-    del record["format"]
-    try:
+
+    def build(record: dict[str, Any]) -> Incident:
+        check_format(record, folder / RECORD)
+        del record["format"]
         return Incident(folder, **record | {"files": [StoredFile(**file) for file in record["files"]]})
-    except (KeyError, TypeError) as error:
-        raise UnreadableError(f"{folder / RECORD} is damaged ({error}). Restore it from a backup.") from None
+
+    if incident := read_record(folder / RECORD, build):
+        return incident
+    raise _not_found(incident_id)
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from tcpwhy.store import incidents
-from tcpwhy.store.disk import read_json, write_json
+from tcpwhy.store.disk import read_record, write_json
 from tcpwhy.store.folder import Store
 from tcpwhy.store.incidents import Incident
 
@@ -27,7 +27,7 @@ class StoredNote:
 
 
 def notes_of(incident: Incident) -> list[StoredNote]:
-    return [StoredNote(**record) for record in read_json(incident.folder / NOTES) or []]
+    return read_record(incident.folder / NOTES, lambda records: [StoredNote(**record) for record in records]) or []
 
 
 @contextmanager

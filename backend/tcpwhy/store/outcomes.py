@@ -7,10 +7,10 @@ version of the analysis. So no crash can leave it wrong, and a lost cache is sim
 import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from tcpwhy.store.analysis import ANALYSIS_VERSION
-from tcpwhy.store.disk import UnreadableError, is_locked, read_json, write_json
+from tcpwhy.store.disk import UnreadableError, is_locked, read_record, write_json
 from tcpwhy.store.incidents import ANALYSIS_LOCK, Incident
 
 Status = Literal["queued", "analyzing", "ready", "failed"]
@@ -18,6 +18,7 @@ Status = Literal["queued", "analyzing", "ready", "failed"]
 OUTCOME = "cache/outcome.json"
 PROGRESS = "cache/progress.json"
 DATABASE = "analysis.duckdb"
+CANCELLED = "The analysis was cancelled."
 
 
 @dataclass
@@ -45,6 +46,11 @@ class Outcome:
     warnings: list[str] = field(default_factory=list)
     version: int = ANALYSIS_VERSION
 
+    @property
+    def error_for_anyone(self) -> str:
+        """The message of a crash could quote anything, so a visitor does not get it."""
+        return CANCELLED if self.error == CANCELLED else "The analysis failed."
+
 
 @dataclass
 class Progress:
@@ -63,17 +69,20 @@ def database_of(incident: Incident, outcome: Outcome) -> Path:
 def current_outcome(incident: Incident) -> Outcome | None:
     """None while the incident needs an analysis."""
     try:
-        record = read_json(incident.folder / OUTCOME)
+        outcome = read_record(incident.folder / OUTCOME, _outcome)
     except UnreadableError:
         return None
-    if not record or (record["revision"], record["version"]) != (incident.revision, ANALYSIS_VERSION):
+    if not outcome or (outcome.revision, outcome.version) != (incident.revision, ANALYSIS_VERSION):
         return None
-    outcome = Outcome(**record | {"worst": record["worst"] and WorstFinding(**record["worst"])})
     try:
         whole = outcome.error or database_of(incident, outcome).stat().st_size == outcome.database_bytes
     except FileNotFoundError:
         return None
     return outcome if whole else None  # a copy of the data folder can be cut short
+
+
+def _outcome(record: dict[str, Any]) -> Outcome:
+    return Outcome(**record | {"worst": record["worst"] and WorstFinding(**record["worst"])})
 
 
 def status_of(incident: Incident, outcome: Outcome | None) -> Status:
@@ -102,5 +111,4 @@ def write_progress(incident: Incident, progress: Progress) -> None:
 
 
 def read_progress(incident: Incident) -> Progress | None:
-    record = read_json(incident.folder / PROGRESS)
-    return Progress(**record) if record else None
+    return read_record(incident.folder / PROGRESS, lambda record: Progress(**record))

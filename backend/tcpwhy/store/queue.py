@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from tcpwhy.store import incidents
 from tcpwhy.store.folder import Store, ids_in
-from tcpwhy.store.outcomes import Outcome, current_outcome, publish
+from tcpwhy.store.outcomes import CANCELLED, Outcome, current_outcome, publish
 
 
 def enqueue(store: Store, incident_id: str) -> None:
@@ -30,6 +30,6 @@ def cancel(store: Store, incident_id: str) -> bool:
     with incidents.holding(store, incident_id) as incident:
         if current_outcome(incident):
             return False
-        publish(incident, Outcome(incident.revision, error="The analysis was cancelled."))
+        publish(incident, Outcome(incident.revision, error=CANCELLED))
         dequeue(store, incident_id)
         return True

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tcpwhy.store import incidents
-from tcpwhy.store.disk import NotFoundError, new_id, read_json, write_json
+from tcpwhy.store.disk import NotFoundError, new_id, read_record, write_json
 from tcpwhy.store.folder import Store
 from tcpwhy.store.incidents import Incident
 
@@ -45,7 +45,7 @@ class NewShare(Share):
 
 
 def shares_of(incident: Incident) -> list[Share]:
-    return [_share(record) for record in _records(incident)]
+    return list(_by_hash(incident).values())
 
 
 def create(
@@ -73,17 +73,17 @@ def create(
         originals=originals,
     )
     with incidents.holding(store, incident.id):
-        write_json(incident.folder / SHARES, [*_records(incident), vars(share) | {HASH_FIELD: _hash(token)}])
+        _save(incident, _by_hash(incident) | {_hash(token): share})
     # A browser sends the fragment to no server, and puts it in no Referer.
     return NewShare(**vars(share), token=token, url=f"{incident.url(base_url)}{view}#share={token}")
 
 
 def revoke(store: Store, incident_id: str, share_id: str) -> None:
     with incidents.holding(store, incident_id) as incident:
-        records = _records(incident)
-        if all(record["id"] != share_id for record in records):
+        shares = _by_hash(incident)
+        if all(share.id != share_id for share in shares.values()):
             raise NotFoundError(f"Incident {incident_id} has no share {share_id!r}.")
-        write_json(incident.folder / SHARES, [record for record in records if record["id"] != share_id])
+        _save(incident, {digest: share for digest, share in shares.items() if share.id != share_id})
 
 
 def find(store: Store, token: str) -> tuple[str, Share] | None:
@@ -92,18 +92,19 @@ def find(store: Store, token: str) -> tuple[str, Share] | None:
         incident = incidents.load(store, token.partition("_")[0])
     except NotFoundError:
         return None
-    for record in _records(incident):
-        if secrets.compare_digest(record[HASH_FIELD], _hash(token)):
-            return incident.id, _share(record)
-    return None
+    share = _by_hash(incident).get(_hash(token))  # the time that this takes tells of a hash, never of a token
+    return (incident.id, share) if share else None
 
 
-def _records(incident: Incident) -> list[dict[str, Any]]:
-    return read_json(incident.folder / SHARES) or []
+def _by_hash(incident: Incident) -> dict[str, Share]:
+    def build(records: list[dict[str, Any]]) -> dict[str, Share]:
+        return {record.pop(HASH_FIELD): Share(**record) for record in records}
+
+    return read_record(incident.folder / SHARES, build) or {}
 
 
-def _share(record: dict[str, Any]) -> Share:
-    return Share(**{name: value for name, value in record.items() if name != HASH_FIELD})
+def _save(incident: Incident, shares: dict[str, Share]) -> None:
+    write_json(incident.folder / SHARES, [vars(share) | {HASH_FIELD: digest} for digest, share in shares.items()])
 
 
 def _hash(token: str) -> str:

@@ -155,6 +155,12 @@ def test_a_wrong_request_gets_a_problem_document(server, incident, method, path,
     assert server.get(f"/incidents/{incident}")["status"] == "ready"
 
 
+def test_a_body_that_announces_no_length_is_bounded_too(server, incident):
+    body = iter([b'{"description": "', b"x" * 2**20, b'"}'])
+    response = server.api.patch(f"/incidents/{incident}", content=body, headers={"content-type": "application/json"})
+    assert "larger than" in problem_of(response, 413)
+
+
 def test_rules_come_with_their_documentation(server):
     listed = {rule["id"]: rule for rule in server.get("/rules")["items"]}
     assert "tcp_slow_start_after_idle" in listed["idle-cwnd-reset"]["doc"]

@@ -1,17 +1,23 @@
+import _thread
 import csv
 import io
 import json
+import operator
 import os
 import pty
 import shutil
 import signal
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import duckdb
 import pytest
+from captures.wrappers import RAW
 from server.running import IDLE_CAPTURE, IDLE_DUMPS, ROOT, SYN_CAPTURE, TCPWHY, environment, tcpwhy, tcpwhy_json
 
+from fixtures.scenarios import HANDSHAKE, Story, frames
+from tcpwhy import _native
 from tcpwhy.cli import main
 from tcpwhy.cli.arguments import parse
 from tcpwhy.cli.inputs import options_from
@@ -83,6 +89,7 @@ def test_analyze_imports_nothing_heavy():
         (["analyze", SYN_CAPTURE, "--port", "65536"], "not a port number"),
         (["analyze", SYN_CAPTURE, "--address", "db.example"], "not an IPv4 or IPv6 address"),
         (["analyze", SYN_CAPTURE, "--interval", "nan"], "not a number of seconds"),
+        (["analyze", SYN_CAPTURE, "--since", "1784014300000"], "Is it in milliseconds?"),
         (["analyze", SYN_CAPTURE, "--since", "noon"], "neither epoch seconds nor a time"),
         (["analyze", SYN_CAPTURE, "--since", "2", "--until", "1"], "since is later than until"),
         (["analyze", SYN_CAPTURE, "--clock-offset", "3600"], "like 2=-3600"),
@@ -104,6 +111,38 @@ def test_a_wrong_call_names_its_cause(run, args, cause):
     output = run(*args, status=2)
     assert cause in output.err
     assert output.out == ""
+
+
+@pytest.mark.parametrize(
+    ("error", "cause"),
+    [
+        (MemoryError(), "not enough memory"),
+        (duckdb.OutOfMemoryException("Out of Memory Error"), "not enough memory"),
+        (duckdb.IOException("IO Error: Could not write file: No space left on device"), "(No space left on device)"),
+    ],
+    ids=["python", "duckdb", "disk"],
+)
+def test_running_out_of_memory_or_space_is_no_traceback(run, monkeypatch, error, cause):
+    monkeypatch.setattr("tcpwhy.cli.analyze.analyze", Mock(side_effect=error))
+    assert cause in run("analyze", SYN_CAPTURE, status=2).err
+
+
+def test_more_overlapping_captures_than_the_soft_limit_on_open_files(tmp_path):
+    packets = Story(HANDSHAKE + "+0 > . (200000) acked").ip_packets()
+    for number in range(100):
+        (tmp_path / f"{number}.pcap").write_bytes(frames.pcap(packets[number::100], link_type=RAW))
+    command = ["prlimit", "--nofile=64:1024", *TCPWHY, "analyze", tmp_path]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert f"{len(packets)} segments" in done.stdout
+    assert done.stdout.endswith("And 80 more, which --json lists.\n")
+
+
+def test_a_signal_stops_the_reading_of_text_that_has_no_samples(tmp_path):
+    (tmp_path / "prose").write_bytes(b"\n" * 2**19 + b"ESTAB 0 0 192.0.2.1:1 192.0.2.2:2\n")
+    log = _native.TextLog(tmp_path / "prose", 1, 1, 1000)
+    with pytest.raises(KeyboardInterrupt):
+        list(map(operator.call, [_thread.interrupt_main, log.next_samples]))  # with no bytecode between the two
+    assert log.finish(None).samples == 0
 
 
 def test_a_wrong_setting_stops_the_server_at_once(data_dir):

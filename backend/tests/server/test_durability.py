@@ -22,7 +22,11 @@ from server.running import (
     tcpwhy_json,
 )
 
+from tcpwhy.store.disk import UnreadableError
 from tcpwhy.store.folder import Store
+from tcpwhy.store.notes import notes_of
+from tcpwhy.store.outcomes import OUTCOME, current_outcome
+from tcpwhy.store.shares import shares_of
 from tcpwhy.store.staging import Staging
 
 
@@ -108,6 +112,9 @@ def test_the_queue_is_bounded_and_analyses_can_be_cancelled(small):
         cancelled = small.api.post(f"/incidents/{incident}/cancel").json()
         assert (cancelled["status"], cancelled["error"]) == ("failed", "The analysis was cancelled.")
     eventually(lambda: is_gone(process))
+    with small.client(small.share(waiting)["token"]) as visitor:
+        assert visitor.get(f"/incidents/{waiting}").json()["error"] == "The analysis was cancelled."
+        assert "was cancelled" in problem_of(visitor.get(f"/incidents/{waiting}/findings"), 409)
     assert small.api.post(f"/incidents/{waiting}/reanalyze").status_code == 202
     small.until("ready", waiting)
 
@@ -219,6 +226,18 @@ def test_a_store_of_a_newer_format_is_refused_untouched(data_dir, command):
     (data_dir / "store.json").write_text('{"format": 2}')
     assert "written by a newer tcpwhy" in tcpwhy(*command, data_dir=data_dir, status=2).stderr
     assert [(path.name, path.read_text()) for path in data_dir.iterdir()] == [("store.json", '{"format": 2}')]
+
+
+@pytest.mark.parametrize("content", ["{", "7", '{"id": 1}', "[{}]"])
+def test_a_damaged_record_is_named_and_a_damaged_cache_is_rebuilt(data_dir, content):
+    incident = store_file(data_dir, SYN_CAPTURE)
+    (incident.folder / "cache").mkdir()
+    for name, read in ("notes.json", notes_of), ("shares.json", shares_of):
+        (incident.folder / name).write_text(content)
+        with pytest.raises(UnreadableError, match=f"{name} is damaged"):
+            read(incident)
+    (incident.folder / OUTCOME).write_text(content)
+    assert current_outcome(incident) is None
 
 
 def test_an_unreadable_incident_is_left_alone_and_hides_no_other(data_dir):
