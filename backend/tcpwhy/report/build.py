@@ -75,7 +75,7 @@ def _verdict(listed: list[tuple[Finding, Wording]], groups: list[Group], overall
     """The worst fault that is at least likely; else the worst suspicion; else where the time went."""
     serious = [(finding, wording) for finding, wording in listed if finding.severity != "info"]
     if not serious:
-        return verdicts.from_time(overall if overall["timed"] else None)
+        return verdicts.from_time(overall if overall["timed"] else None, has_minor_findings=bool(listed))
     finding, wording = min(serious, key=lambda pair: pair[0].confidence == "possible")
     group = next(group for group in groups if (group.rule, group.server) == (finding.rule, finding.server))
     return verdicts.from_finding(finding, wording, group.connections, group.cost_s)

@@ -11,8 +11,8 @@ from tcpwhy.report.model import Connection, Endpoint
 from tcpwhy.store.analysis import CAUSE_COLUMNS, rows
 
 _WORST_ALARMS = f"""
-WHERE conn IN (SELECT unnest(?)) AND severity != 'info' AND confidence != 'possible'
-QUALIFY row_number() OVER (PARTITION BY conn ORDER BY {WORST_FIRST}) = 1
+WHERE conn IN (SELECT unnest(?)) AND severity != 'info'
+QUALIFY row_number() OVER (PARTITION BY conn ORDER BY confidence = 'possible', {WORST_FIRST}) = 1
 """
 _RESOLVE = """
 SELECT conn FROM private.flows SEMI JOIN (FROM private.packets WHERE source = $source AND frame = $record) USING (flow)
@@ -35,13 +35,13 @@ def connections(
     chosen = "" if ids is None else "WHERE id IN (SELECT unnest(?::VARCHAR[]))"
     found = rows(
         db,
-        f"""SELECT *, conn IN (SELECT conn FROM private.findings WHERE severity != 'info') AS is_troubled
+        f"""SELECT *, conn IN (SELECT conn FROM private.findings) AS has_findings
         FROM private.connections WHERE conn IN (
             SELECT conn FROM private.connections {chosen} ORDER BY cost_s DESC NULLS LAST, conn LIMIT ? OFFSET ?
         ) ORDER BY cost_s DESC NULLS LAST, conn""",
         [*([] if ids is None else [list(ids)]), limit, offset],
     )
-    troubled = [row["conn"] for row in found if row["is_troubled"]]
+    troubled = [row["conn"] for row in found if row["has_findings"]]
     alarms = worded(db, _WORST_ALARMS, [troubled]) if troubled else []
     blamed = {f.connection: verdicts.from_finding(f, wording, 1, f.cost_s) for f, wording in alarms}
     return [_connection(row, blamed.get(row["id"])) for row in found]
@@ -58,7 +58,7 @@ def _connection(row: dict[str, Any], blamed: str | None) -> Connection:
         duration_s=rounded(row["duration_s"]),
         cost_s=rounded(row["cost_s"]),
         time=time and {cause: round(time[column], 6) for cause, column in CAUSE_COLUMNS.items()},
-        verdict=blamed or verdicts.from_time(time),
+        verdict=blamed or verdicts.from_time(time, has_minor_findings=row["has_findings"]),
     )
 
 

@@ -42,10 +42,11 @@ def from_finding(finding: Finding, wording: Wording, connections: int, cost_s: f
     return f"{party} ({finding.confidence}): {wording.headline}{cost}."
 
 
-def from_time(time: Mapping[str, float] | None) -> str:
+def from_time(time: Mapping[str, float] | None, *, has_minor_findings: bool) -> str:
     """`time` has the columns of a time budget."""
+    faults = "no serious fault shows" if has_minor_findings else "no fault shows"
     if time is None:
-        return "No fault shows, but this evidence cannot tell where the time went."
+        return f"{faults.capitalize()}, but this evidence cannot tell where the time went."
     waits = {**time, "server_zero_window_s": time["zero_window_s"] - time["client_zero_window_s"]}
     by_party: dict[str, float] = {}
     for column, (party, _) in _WAITS.items():
@@ -55,15 +56,15 @@ def from_time(time: Mapping[str, float] | None) -> str:
     # Thousands of quick connections add up to seconds that nobody waited for.
     longest_s = min(by_party[party], time.get("longest_wait_s", active_s))
     if longest_s < NOTICEABLE_S or by_party[party] < _NOTABLE_SHARE * active_s:
-        return _without_cause(time)
+        return _without_cause(time, faults)
     column = max((column for column in _WAITS if _WAITS[column][0] == party), key=waits.__getitem__)
     spent = f"{duration(waits[column])}, or {share(waits[column], active_s)} of the active time"
-    return f"{party}: no fault shows, and {spent}, went on {_WAITS[column][1]}."
+    return f"{party}: {faults}, and {spent}, went on {_WAITS[column][1]}."
 
 
-def _without_cause(time: Mapping[str, float]) -> str:
+def _without_cause(time: Mapping[str, float], faults: str) -> str:
     if time["unknown_s"] > max(NOTICEABLE_S, time["transfer_s"]):
-        return f"No fault shows, but this evidence cannot explain {duration(time['unknown_s'])} of the time."
+        return f"{faults.capitalize()}, but this evidence cannot explain {duration(time['unknown_s'])} of the time."
     if 2 * time["idle_s"] > sum(time[column] for column in CAUSE_COLUMNS.values()):
-        return "Healthy: no fault shows, and most of the time was idle, with no request outstanding."
-    return "Healthy: no fault shows, and nothing held the data up for long."
+        return f"Healthy: {faults}, and most of the time was idle, with no request outstanding."
+    return f"Healthy: {faults}, and nothing held the data up for long."

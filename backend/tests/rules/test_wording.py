@@ -100,7 +100,18 @@ def test_a_ceiling_that_the_buffer_has_passed_is_not_named(limit, is_named):
 @pytest.mark.parametrize(("idle_s", "was_idle"), [(0.001, False), (0.2, True)])
 def test_a_verdict_says_idle_only_of_most_of_the_time(idle_s, was_idle):
     time = dict.fromkeys([*CAUSE_COLUMNS.values(), "client_zero_window_s"], 0) | {"server_app_s": 0.1, "idle_s": idle_s}
-    assert ("most of the time was idle" in from_time(time)) == was_idle
+    assert ("most of the time was idle" in from_time(time, has_minor_findings=False)) == was_idle
+
+
+@pytest.mark.parametrize(
+    ("recording", "words"),
+    [("syn-isn-behind-at-server", "no serious fault shows"), ("sack-stuck-at-receiver-ipv6", "(possible)")],
+)
+def test_a_verdict_does_not_deny_a_finding_that_is_minor_or_uncertain(recording, words):
+    result = report_of((RECORDINGS / recording).glob("*.pcap*"))
+    [connection] = [each for each in result.connections if each.id == result.findings[0].connection]
+    assert words in result.verdict
+    assert words in connection.verdict
 
 
 def test_a_setting_that_is_in_force_is_not_advised():
