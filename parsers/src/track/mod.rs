@@ -16,6 +16,7 @@ mod path;
 mod progress;
 mod ranges;
 mod refusals;
+mod repair;
 mod resends;
 mod roles;
 pub mod run;

@@ -4,17 +4,16 @@ use super::bursts::Bursts;
 use super::duplicates::{Duplicates, Print};
 use super::ledger::{Cause, Ledger};
 use super::path::Path;
+use super::repair::Recovery;
 use super::stall::Stall;
 use super::stream::{Kind, Stream};
-use super::tables::{Lane, StallRow, Tables};
-use super::time::{HOST_JITTER, MAX_ACK_DELAY, MILLISECOND, MIN_RTO, Moment, Nanos};
+use super::tables::{Lane, Tables};
+use super::time::{HOST_JITTER, MAX_ACK_DELAY, MILLISECOND, Moment, Nanos};
 use super::window::{Advert, Window};
 use crate::segment::{ECE, FIN, PSH, SYN, Segment};
 
 /// The shortest delayed-ACK timer is Linux's 40 ms, which a coarse clock tick can cut by 10.
 const MIN_ACK_DELAY: Nanos = 30 * MILLISECOND;
-/// The shortest tail loss probe timer (RFC 8985) in common use.
-const MIN_PROBE_TIMER: Nanos = 2 * MILLISECOND;
 
 /// A segment of new data.
 #[derive(Clone, Copy, Debug)]
@@ -60,14 +59,6 @@ pub struct Shared<'a> {
     pub tables: &'a mut Tables,
 }
 
-/// From a hole's first sign until all that was outstanding at its resend is acknowledged.
-#[derive(Clone, Copy, Debug)]
-struct Recovery {
-    since: Nanos,
-    until_seq: Option<i64>,
-    lost_before: u32,
-}
-
 #[derive(Debug, Default)]
 pub struct AckWaits {
     pub count: u32,
@@ -94,10 +85,10 @@ pub struct Sender {
     pub timeouts: u32,
     pub ack_waits: Option<Box<AckWaits>>,
     /// The sender is stalled though all is acknowledged here: the ACKs do not reach it.
-    unheard: Option<Box<Stall>>,
-    recovery: Option<Recovery>,
+    pub unheard: Option<Box<Stall>>,
+    pub recovery: Option<Recovery>,
     /// When data or an ACK of it last came by.
-    last_event: Nanos,
+    pub last_event: Nanos,
     /// The latest ACK was delayed. Whether anything waited for it shows in what the sender does next.
     delayed_ack: Option<Moment>,
 }
@@ -107,12 +98,8 @@ impl Sender {
         Self { lane, ..Self::default() }
     }
 
-    fn dir(&self) -> usize {
+    pub fn dir(&self) -> usize {
         usize::from(self.lane.dir)
-    }
-
-    pub fn is_recovering(&self) -> bool {
-        self.recovery.is_some_and(|recovery| recovery.until_seq.is_some())
     }
 
     /// A receiver acknowledges this much at once, so any wait for the ACK is the path's.
@@ -159,18 +146,6 @@ impl Sender {
             self.last_event = at.time;
         }
         (kind, new)
-    }
-
-    /// Where the ACKs were not captured, a sender still shows what it got: it resends the lowest byte that it has no ACK
-    /// for, and after a timeout it sends nothing new until one comes.
-    fn infer_progress(&mut self, start: i64, kind: Kind, shared: &mut Shared) {
-        let timed_out = self.stall.as_ref().is_some_and(|stall| stall.timed_out);
-        if kind == Kind::Retransmission && start > self.stream.acked.max(1) {
-            self.end_stall(self.last_event, 0, "acked", shared.tables);
-            self.stream.acked = start;
-        } else if kind == Kind::Ordinary && timed_out {
-            self.end_stall(shared.at.time, 0, "acked", shared.tables);
-        }
     }
 
     fn new_data(&mut self, segment: &Segment, start: i64, peer_spoke: bool, shared: &mut Shared) -> NewData {
@@ -225,39 +200,6 @@ impl Sender {
         waits.last = ack.time;
     }
 
-    fn resent(&mut self, start: i64, payload: i64, seen: bool, lost_before: u32, shared: &mut Shared) {
-        let (at, dir) = (shared.at, self.dir());
-        self.bursts.congested();
-        let was_acked = self.stream.ack_seen && start + payload <= self.stream.acked;
-        let head = was_acked || (start..start + payload).contains(&self.stream.acked.max(1));
-        let stall = match &mut self.stall {
-            Some(stall) if !was_acked => stall,
-            Some(_) => return,
-            None => &mut **self
-                .unheard
-                .get_or_insert_with(|| Box::new(Stall::new(Moment { time: self.last_event, ..at }, 0))),
-        };
-        // Fast recovery follows an ACK within a round trip and a quarter. After a longer silence, a timer fired.
-        let rtt = shared.path.current_rtt(dir);
-        let timer = if shared.path.measured_rtt().is_some() { rtt + rtt / 2 + MIN_PROBE_TIMER } else { MIN_RTO / 2 };
-        let timed_out = at.time - self.last_event > timer;
-        if timed_out || !was_acked {
-            stall.resent(head, payload.min(self.stream.mss.bytes()), seen, at);
-        }
-        if timed_out {
-            self.timeouts += 1;
-            stall.timed_out |= head;
-            shared.ledger.rebook((self.last_event, at.time), is_outranked_by_loss, Cause::Timeout, dir);
-        }
-        if self.stream.lost() > lost_before {
-            let recovery = self.recovery.get_or_insert(Recovery { since: at.time, until_seq: None, lost_before });
-            if recovery.until_seq.is_none() {
-                shared.ledger.rebook((recovery.since, at.time), is_outranked_by_loss, Cause::LossRecovery, dir);
-                recovery.until_seq = Some(self.stream.high);
-            }
-        }
-    }
-
     /// Takes the peer's ACK of this side's data. Returns the round-trip sample and the bytes acknowledged.
     pub fn acknowledge(&mut self, segment: &Segment, ack: i64, shared: &mut Shared) -> (Option<Nanos>, i64) {
         let (at, dir) = (shared.at, self.dir());
@@ -301,48 +243,4 @@ impl Sender {
         self.follow_recovery(at.time, shared.ledger);
         (acknowledged.sample.map(|(sample, _)| sample), acknowledged.bytes)
     }
-
-    fn follow_recovery(&mut self, now: Nanos, ledger: &mut Ledger) {
-        let (hole, lost) = (!self.stream.sacked.is_empty(), self.stream.lost());
-        let over = |recovery: &mut Recovery| recovery.until_seq.map_or(!hole, |seq| self.stream.acked >= seq);
-        if let Some(recovery) = self.recovery.take_if(over)
-            && recovery.until_seq.is_some()
-            && lost <= recovery.lost_before
-        {
-            // Every resend turned out to be needless.
-            ledger.rebook((recovery.since, now), |cause| cause == Cause::LossRecovery, Cause::Transfer, self.dir());
-        }
-        // Under constant reordering there is always some hole, so only the one that stalls the ACK now counts.
-        if hole && !self.is_recovering() {
-            let since = self.stall.as_ref().map_or(now, |stall| stall.since.time);
-            let recovery = self.recovery.get_or_insert(Recovery { since: now, until_seq: None, lost_before: lost });
-            (recovery.since, recovery.lost_before) = (recovery.since.max(since), lost);
-        }
-    }
-
-    /// Data that stays unacknowledged this long waits for the timer, whether or not a resend is seen.
-    pub fn check_overdue(&mut self, now: Nanos, rtt: Nanos, ledger: &mut Ledger) {
-        let dir = self.dir();
-        let newly = |stall: &&mut Stall| !stall.timed_out && stall.is_overdue(now, rtt);
-        if let Some(stall) = self.stall.as_mut().filter(newly).filter(|_| self.stream.ack_seen) {
-            stall.timed_out = true;
-            ledger.rebook((stall.since.time + rtt, now), is_outranked_by_loss, Cause::Timeout, dir);
-        }
-    }
-
-    pub fn end_unheard(&mut self, end: Nanos, rtt: Nanos, outcome: &'static str, tables: &mut Tables) {
-        if let Some(row) = self.unheard.take().and_then(|stall| stall.row(self.lane, &self.stream, rtt, end, outcome)) {
-            tables.stalls.push(StallRow { acks_lost: true, ..row });
-        }
-    }
-
-    pub fn end_stall(&mut self, end: Nanos, rtt: Nanos, outcome: &'static str, tables: &mut Tables) {
-        if let Some(row) = self.stall.take().and_then(|stall| stall.row(self.lane, &self.stream, rtt, end, outcome)) {
-            tables.stalls.push(row);
-        }
-    }
-}
-
-fn is_outranked_by_loss(cause: Cause) -> bool {
-    !matches!(cause, Cause::Handshake | Cause::ZeroWindow | Cause::Timeout)
 }
