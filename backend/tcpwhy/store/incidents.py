@@ -58,7 +58,7 @@ class Incident:
 def load(store: Store, incident_id: str) -> Incident:
     folder = _folder(store, incident_id)
 
-    def build(record: dict[str, Any]) -> Incident:
+    def build(record: Any) -> Incident:
         check_format(record, folder / RECORD)
         del record["format"]
         return Incident(folder, **record | {"files": [StoredFile(**file) for file in record["files"]]})

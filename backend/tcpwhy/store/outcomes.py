@@ -81,7 +81,7 @@ def current_outcome(incident: Incident) -> Outcome | None:
     return outcome if whole else None  # a copy of the data folder can be cut short
 
 
-def _outcome(record: dict[str, Any]) -> Outcome:
+def _outcome(record: Any) -> Outcome:
     return Outcome(**record | {"worst": record["worst"] and WorstFinding(**record["worst"])})
 
 
