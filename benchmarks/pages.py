@@ -18,6 +18,8 @@ MAKE_CAPTURE = Path(__file__).with_name("make_capture.py")
 LOADS = 5
 ZOOMS = 100
 DRAG_STEPS = 60
+WINDOW_OPENING_MS = 2500
+"""Chromium spends over a second of processor time on the address bar of each new window, whatever page it loads."""
 
 NOTE_FIRST_GRAPH = """
 new MutationObserver(() => {
@@ -55,11 +57,13 @@ def incident_of(server: Server, scratch: Path, *shape: str, options: tuple[str, 
     return server.analyzed(capture)
 
 
-def first_graph_ms(browser: Browser, url: str) -> float:
+def first_graph_ms(browser: Browser, url: str, *, window_ready: bool) -> float:
     """From the start of navigation, with an empty browser cache."""
     with browser.new_context(viewport=DESKTOP) as context:
         page = context.new_page()
         page.add_init_script(NOTE_FIRST_GRAPH)
+        if window_ready:
+            page.wait_for_timeout(WINDOW_OPENING_MS)
         page.goto(url)
         settled(page)
         return page.evaluate("window.firstGraph")
@@ -96,11 +100,16 @@ def drag_frames_ms(page: Page) -> list[float]:
 def one_long_connection(server: Server, browser: Browser, scratch: Path) -> None:
     incident = incident_of(server, scratch, "bulk", "1000000", options=("--flows", "1"))
     path = f"/incidents/{incident}/connections/{server.get(f'/incidents/{incident}/connections')['items'][0]['id']}"
-    show("First graph, connection page", [first_graph_ms(browser, server.url + path) for _ in range(LOADS)])
-    show(
-        "First graph, incident page",
-        [first_graph_ms(browser, f"{server.url}/incidents/{incident}") for _ in range(LOADS)],
-    )
+    finding = server.get(f"/incidents/{incident}/findings")["items"][0]["id"]
+    pages = {
+        "connection page": path,
+        "incident page": f"/incidents/{incident}",
+        "a finding's picture": f"/incidents/{incident}?v=1&finding={finding}",
+    }
+    for ready, window in [(False, "a window that is still opening"), (True, "an open window")]:
+        for name, address in pages.items():
+            times_ms = [first_graph_ms(browser, server.url + address, window_ready=ready) for _ in range(LOADS)]
+            show(f"First graph, {name}, in {window}", times_ms)
     outline = server.get(f"{server.url}/api/private{path}")
     page = browser.new_page(viewport=DESKTOP)
     page.goto(server.url + path)

@@ -1,9 +1,8 @@
 import react from "@vitejs/plugin-react";
-import { type BuildEnvironmentOptions, defineConfig } from "vite";
+import { type BuildEnvironmentOptions, defineConfig, type Plugin } from "vite";
 
 const pages: BuildEnvironmentOptions = {
   outDir: "../backend/tcpwhy/web",
-  assetsInlineLimit: 0,
   modulePreload: { polyfill: false },
 };
 
@@ -16,8 +15,21 @@ const report: BuildEnvironmentOptions = {
   rolldownOptions: { input: "src/report.tsx" },
 };
 
+/** The first script imports the pages only when its requests are out. They should be there by then. */
+const preloadPages: Plugin = {
+  name: "preload-pages",
+  transformIndexHtml: (_, { bundle = {} }) =>
+    Object.values(bundle)
+      .filter(({ name }) => name === "App")
+      .map(({ fileName }) => ({
+        tag: "link",
+        attrs: { rel: "modulepreload", crossorigin: true, fetchpriority: "low", href: `/${fileName}` },
+        injectTo: "head",
+      })),
+};
+
 export default defineConfig(({ mode }) => ({
-  plugins: [react()],
+  plugins: [react(), preloadPages],
   build: { emptyOutDir: true, ...(mode === "report" ? report : pages) },
   server: { proxy: { "/api": "http://127.0.0.1:8642" } },
 }));

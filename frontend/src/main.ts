@@ -3,8 +3,13 @@ import { prefetchPage } from "./api/prefetch";
 import { loadFont } from "./chart/frame";
 import "./styles/index.css";
 
-// This file stays small, so that the server is already at work while the browser loads the pages' code.
-acceptLoginLink();
-prefetchPage();
-const [{ showApp }] = await Promise.all([import("./App"), loadFont()]);
-showApp();
+// This script stays small, so that the server is already at work while the browser runs the pages' code.
+async function start() {
+  acceptLoginLink();
+  const font = loadFont();
+  await prefetchPage();
+  const [{ showApp }] = await Promise.all([import("./App"), font]);
+  showApp();
+}
+
+start();

@@ -8,32 +8,35 @@ import type { Outline } from "./types";
 const INCIDENT_PAGE = /^\/incidents\/([\w-]+)(?:\/connections\/([\w-]+))?$/;
 
 async function prefetchGraph(analysis: Analysis, connection: string, params: URLSearchParams) {
-  const outline = () => queries.fetchQuery(outlineQuery(analysis, connection));
+  const outline = outlineQuery(analysis, connection);
   const subjectIn = (known: Outline) => subjectOf(known, readView(params, connectionView(known)));
   // Only the outline tells whether a direction in the address is the connection's own choice.
-  const subject = params.has("direction") ? subjectIn(await outline()) : plainSubject(connection);
-  await Promise.all([queries.fetchQuery(tileQuery(analysis, subject, null)), outline()]);
+  const subject = params.has("direction") ? subjectIn(await queries.fetchQuery(outline)) : plainSubject(connection);
+  queries.prefetchQuery(tileQuery(analysis, subject, null));
+  queries.prefetchQuery(outline);
 }
 
 async function prefetchIncident(id: string, connection: string | undefined, params: URLSearchParams) {
   const incident = await queries.fetchQuery(incidentQuery(id));
   if (incident.status !== "ready") return;
   const analysis = analysisOf(incident);
-  const report = () => queries.fetchQuery(reportQuery(analysis));
-  async function drawing() {
-    const finding = params.get("finding") ?? (connection ? null : alarmOf(await report()));
-    if (finding) return queries.fetchQuery(pictureQuery(analysis, finding));
-    const shown = connection ?? (await report()).connections.at(0)?.id;
-    return shown && prefetchGraph(analysis, shown, params);
-  }
-  await Promise.all([drawing(), report(), queries.fetchQuery(notesQuery(analysis))]);
+  const named = params.get("finding");
+  const report = named || connection ? null : await queries.fetchQuery(reportQuery(analysis));
+  const finding = named ?? (report && alarmOf(report));
+  const shown = connection ?? report?.connections.at(0)?.id;
+  if (finding) queries.prefetchQuery(pictureQuery(analysis, finding));
+  else if (shown) await prefetchGraph(analysis, shown, params);
+  queries.prefetchQuery(reportQuery(analysis));
+  queries.prefetchQuery(notesQuery(analysis));
 }
 
-/** Asks for what the page at this address will ask for. An error stays in its query, for the page to show. */
-export function prefetchPage() {
+/**
+ * Asks for what the page at this address will ask for, and returns once the last request is out. An error stays in
+ * its query, for the page to show.
+ */
+export async function prefetchPage() {
   const [, incident, connection] = location.pathname.match(INCIDENT_PAGE) ?? [];
-  return Promise.allSettled([
-    incident && prefetchIncident(incident, connection, new URLSearchParams(location.search)),
-    queries.fetchQuery(sessionQuery),
-  ]);
+  const asking = incident && prefetchIncident(incident, connection, new URLSearchParams(location.search));
+  queries.prefetchQuery(sessionQuery);
+  await Promise.allSettled([asking]);
 }
