@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from browser.driving import EXAMPLES, copied, files_of, panel, settled, written
+from browser.driving import EXAMPLES, copied, files_of, panel, point_in, settled, written
 from playwright.sync_api import expect
 from server.running import ROOT
 
@@ -69,6 +69,13 @@ def test_ss_alone_draws_the_runaway_and_sets_it_against_tcp_mem(page, site, tmp_
     expect(page.get_by_role("img", name="Socket memory by host")).to_have_accessible_name(
         re.compile(r"tcp_mem pressure: 16\.8 MB\. tcp_mem limit: 25\.2 MB\. At most 14\.7 MB")
     )
+
+
+def test_a_capture_at_the_receiver_leaves_the_round_trip_and_the_flight_to_the_senders_ss(page, address_of):
+    page.goto(address_of("bufferbloat-download-at-receiver"))
+    assert re.search(r"1\.0\d+ s behind a full queue", written(page))
+    page.mouse.move(*point_in(panel(page, "flight"), 0.8, 0.9))
+    expect(page.locator(".tooltip")).to_contain_text(re.compile(r"In flight 1\d\d segments"))
 
 
 def test_a_healthy_capture_says_so_and_shows_where_the_time_went(page, address_of):

@@ -124,5 +124,6 @@ def test_a_ladder_shows_the_neighbours_of_its_evidence_and_counts_the_rest(trans
     assert shown([]) == [(index, 0) for index in range(11)]
     assert shown([50]) == [(47, 47), *((index, 0) for index in range(48, 54))]
     assert shown([50, 56]) == [(47, 47), *((index, 0) for index in range(48, 59))]
+    assert [skipped for _, skipped in shown([0, 8])] == [0] * 12
     last = len(frames) - 1
     assert shown([], with_end=True) == [(last - 3, last - 3), (last - 2, 0), (last - 1, 0), (last, 0)]

@@ -7,6 +7,7 @@ import { ladderRows } from "./figures/ladderRows";
 import type { Layer } from "./layer";
 import { runsOf } from "./layers/samples";
 import { fitDomain } from "./paint";
+import type { Scene } from "./panel";
 import { binnedRate, bitsPerSecond, flight } from "./panels/derive";
 import { sequence } from "./panels/sequence";
 import { confine } from "./range";
@@ -106,6 +107,13 @@ describe("derived series", () => {
     const segments = { time_s: [1, 2], record: [], end_seq: [1001, 2001], in_flight_bytes: [1000, 2000] };
     const acks = { time_s: [3, 4], record: [], ack: [1001, 2001] };
     expect(flight({ segments, acks } as unknown as Graph).high).toEqual([1000, 2000, 1000, 0]);
+  });
+
+  test("without a capture, a resend is marked where the sender's count rose", () => {
+    const values = { bytes_acked: [10, 20, 30, 40], send_q: [0, 0, 0, 0], retrans_total: [null, 2, 2, 3] };
+    const scene = { outline: { vantages: [] }, senderSockets: [{ time_s: [1, 2, 3, 4], values }], receiverSockets: [] };
+    const resends = sequence.layers(scene as unknown as Scene).find(({ key }) => key.label === "Retransmission");
+    expect(resends?.marks.high).toEqual([null, 20, null, 40]);
   });
 
   test("slow start doubles each round trip", () => {

@@ -9,6 +9,8 @@ export interface Scene {
   graph: Graph;
   sender: Side;
   receiver: Side;
+  /** There, a segment is acknowledged as soon as it is seen, so flights and round trips look tiny. */
+  capturedAtReceiver: boolean;
   senderSockets: SocketSeries[];
   receiverSockets: SocketSeries[];
   /** The connection's last moment. */
@@ -31,7 +33,13 @@ export interface Panel {
   whyEmpty(scene: Scene): string;
 }
 
-export function sceneOf(outline: Outline, graph: Graph, direction: Direction, bin_s: number): Scene {
+export function sceneOf(
+  outline: Outline,
+  graph: Graph,
+  direction: Direction,
+  vantage: number | null,
+  bin_s: number,
+): Scene {
   const sender = senderOf(direction);
   const on = (wanted: Side) => graph.sockets.filter(({ side }) => side === wanted);
   return {
@@ -39,6 +47,7 @@ export function sceneOf(outline: Outline, graph: Graph, direction: Direction, bi
     graph,
     sender,
     receiver: peerOf(sender),
+    capturedAtReceiver: outline.vantages.some((seen) => seen.vantage === vantage && seen.taken_at === peerOf(sender)),
     senderSockets: on(sender),
     receiverSockets: on(peerOf(sender)),
     end_s: outline.end_s,

@@ -4,6 +4,8 @@ export type Range = readonly [number, number];
 
 /** Epoch seconds in a double resolve about 0.25 µs, so a narrower view would only show rounding. */
 const NARROWEST_S = 2e-5;
+/** Times from the server are rounded to within this. */
+export const ROUNDING_S = 2e-6;
 /** How much wider than its connection a view may be. */
 const WIDEST = 3;
 

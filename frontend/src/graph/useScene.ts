@@ -61,7 +61,10 @@ export function useScene(outline: Outline, view: GraphView, seed: Seed | null) {
     return tiles.length > 0 ? combine(tiles) : null;
   }, [coarse, fine, seeded]);
   const bin_s = 2 ** Math.ceil(Math.log2(span(view.range) / BINS_PER_VIEW));
-  const scene = useMemo(() => graph && sceneOf(outline, graph, direction, bin_s), [outline, graph, direction, bin_s]);
+  const scene = useMemo(
+    () => graph && sceneOf(outline, graph, direction, vantage, bin_s),
+    [outline, graph, direction, vantage, bin_s],
+  );
   const aboutToAsk = String(resting) !== String(view.range) && needsDetail(view.range);
   return { scene, busy: overall.isFetching || detail.isFetching || aboutToAsk, error: overall.error ?? detail.error };
 }

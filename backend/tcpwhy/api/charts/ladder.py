@@ -38,14 +38,14 @@ def ladder(
     for position, (stamp_ns, record) in zip(positions, anchors, strict=True):
         before = precedes(stamp_ns, record)
         leading = _last(db, track, NEIGHBOURS, f"stamp_ns <= {stamp_ns} AND {before}")
-        following = _first(db, track, NEIGHBOURS + 1, f"stamp_ns >= {stamp_ns} AND NOT {before}")
+        following = _first(db, track, NEIGHBOURS + 2, f"stamp_ns >= {stamp_ns} AND NOT {before}")
         near |= enumerate(leading + following, position - len(leading))
     if with_end:
         ending = _last(db, track, NEIGHBOURS + 1)
         near |= enumerate(ending, total - len(ending))
         positions.append(total - 1)
     near = near or dict(enumerate(_first(db, track, MOST_RUNGS)))
-    shown = _nearest(sorted(near), positions or [0])
+    shown = _nearest(sorted(near), positions) if positions else list(near)
     return [
         *(Rung(packet, earlier=True, skipped_before=0, last=False) for packet in _last(db, earlier, EARLIER_RUNGS)),
         *(
@@ -57,7 +57,9 @@ def ladder(
 
 def _nearest(positions: list[int], anchors: list[int]) -> list[int]:
     """The positions nearest to an anchor, and any lone one between two of those: its omission would take a row too."""
-    kept = set(sorted(positions, key=lambda position: min(abs(position - anchor) for anchor in anchors))[:MOST_RUNGS])
+    distances = {position: min(abs(position - anchor) for anchor in anchors) for position in positions}
+    close = [position for position in positions if distances[position] <= NEIGHBOURS]
+    kept = set(sorted(close, key=distances.__getitem__)[:MOST_RUNGS])
     return [position for position in positions if position in kept or {position - 1, position + 1} <= kept]
 
 

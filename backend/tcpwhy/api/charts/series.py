@@ -33,6 +33,7 @@ DRAWN_FIELDS = (
     "bytes_acked",
     "bytes_received",
     "backoff",
+    "retrans_total",
 )
 _NOT_MEASUREMENTS = {
     "source",

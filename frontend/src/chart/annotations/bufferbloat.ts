@@ -1,6 +1,5 @@
 import { WRITE } from "../axes";
-import { translucent } from "../palette";
-import { DASHES, fill, line } from "../shapes";
+import { DASHES, line } from "../shapes";
 import { captions } from "./captions";
 import { type Annotations, fact, type Subject } from "./subject";
 
@@ -16,7 +15,6 @@ export function bufferbloat({ finding }: Subject): Annotations {
   return {
     rtt: {
       under({ ctx, palette, box, y }) {
-        fill(ctx, translucent(palette.amber, 0.08), { ...box, bottom: y(empty_ms) });
         line(ctx, palette.green, [box.left, y(empty_ms)], [box.right, y(empty_ms)], 1.5, DASHES);
       },
       over(frame, layers) {

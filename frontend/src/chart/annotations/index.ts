@@ -32,7 +32,7 @@ const CAPTIONED: Record<string, Annotations> = {
     flight: captions({
       layer: "Receive window",
       at: "middle",
-      say: (value) => `The flight stops at the window: ${value}`,
+      say: (value) => `The window allows only ${value} in flight`,
     }),
   },
   "sndbuf-limited": {
@@ -55,7 +55,11 @@ const CAPTIONED: Record<string, Annotations> = {
     }),
   },
   "nagle-delayed-ack": {
-    sequence: captions({ layer: "Acknowledged", at: "middle", say: () => "Each flat step waits for a delayed ACK" }),
+    sequence: captions({
+      layer: "Acknowledged",
+      at: "middle",
+      say: () => "Each exchange waits once for a delayed ACK",
+    }),
   },
 };
 

@@ -20,7 +20,6 @@ function plotFigure(finding: Finding, plot: Plot): Figure | null {
 
 /** A finding's own figures, which go above its panels. */
 export function figuresOf({ finding, plot, census }: Picture): Figure[] {
-  const figures = [plot && plotFigure(finding, plot), census && censusFigure(census)];
-  // Where the count is the finding, it comes before the example.
-  return (census?.of === "state" ? figures.toReversed() : figures).filter((figure) => figure !== null);
+  // Where there is a count, it is the fault, and the connection only an example.
+  return [census && censusFigure(census), plot && plotFigure(finding, plot)].filter((figure) => figure !== null);
 }

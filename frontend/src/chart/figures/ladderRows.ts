@@ -2,11 +2,10 @@ import type { Finding, Packet, Pin, Rung } from "../../api/types";
 import { duration, plural } from "../../format/units";
 import { flagNames, peerOf } from "../../format/words";
 import { fact } from "../annotations/subject";
+import { ROUNDING_S } from "../range";
 
 /** A gap is a wait when it is this share of the longest one or more. */
 const WAIT_SHARE = 0.1;
-/** A finding's times are rounded to this. */
-const ROUNDING_S = 2e-6;
 
 /** Their gaps are ordinary round trips. */
 const RULES_WITHOUT_WAITS = ["connection-refused", "connection-reset"];
@@ -25,11 +24,13 @@ export type Row =
   | { is: "remark"; words: string; heading?: boolean };
 
 /** The wait before each rung, and last the one after them all. Only the finding's own time counts. */
-function waits({ rule, start_s, end_s }: Finding, rungs: Rung[]): number[] {
+function waits({ rule, start_s, end_s }: Finding, rungs: Rung[], pins: Pin[]): number[] {
   const from_s = rule === "idle-flow-dropped" ? -Infinity : (start_s ?? -Infinity);
   const gaps = rungs.map(({ packet, skipped_before }, index) => {
     const before = rungs[index - 1];
     if (!before || before.earlier || skipped_before > 0 || RULES_WITHOUT_WAITS.includes(rule)) return 0;
+    // Its other gaps are round trips, which may be as long.
+    if (rule === "nagle-delayed-ack" && !pins.some(({ record }) => record === before.packet.record)) return 0;
     const during = packet.time_s > from_s + ROUNDING_S && before.packet.time_s < (end_s ?? Infinity) - ROUNDING_S;
     return during ? packet.time_s - before.packet.time_s : 0;
   });
@@ -65,7 +66,7 @@ function meaningOf(finding: Finding, { kind, sender }: Packet): string | undefin
 
 /** The ladder from top to bottom: packets, with the waits and the omissions between them. */
 export function ladderRows(finding: Finding, rungs: Rung[], pins: Pin[]): Row[] {
-  const gaps = waits(finding, rungs);
+  const gaps = waits(finding, rungs, pins);
   const rows: Row[] = [];
   rungs.forEach((rung, index) => {
     const before = rungs[index - 1];

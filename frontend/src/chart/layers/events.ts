@@ -7,6 +7,13 @@ import { fill, markers, type Shape } from "../shapes";
 
 type EventKey = LegendKey & { glyph: Shape; tag?: string };
 
+export const RETRANSMISSION: EventKey = {
+  label: "Retransmission",
+  glyph: "triangle",
+  color: "red",
+  help: "Data sent again, because the sender took it for lost.",
+};
+
 const KEYS: Partial<Record<PacketKind, EventKey>> = {
   keepalive: { label: "Keepalive", glyph: "ring", color: "grey", help: "A probe of an idle connection." },
   "window-probe": {
@@ -27,12 +34,7 @@ const KEYS: Partial<Record<PacketKind, EventKey>> = {
     color: "amber",
     help: "The receiver has no room: its application is not reading.",
   },
-  retransmission: {
-    label: "Retransmission",
-    glyph: "triangle",
-    color: "red",
-    help: "Data sent again, because the sender took it for lost.",
-  },
+  retransmission: RETRANSMISSION,
   "stale-ack": {
     label: "Stale ACK",
     tag: "old ACK",

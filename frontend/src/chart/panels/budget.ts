@@ -1,9 +1,26 @@
 import { groups } from "d3";
+import type { Graph } from "../../api/types";
 import { duration } from "../../format/units";
 import { causeOf } from "../causes";
 import { blocks } from "../layers/blocks";
 import type { Panel } from "../panel";
+import { ROUNDING_S } from "../range";
 import { needsPackets } from "./missing";
+
+/** ss gives an interval for each sample. Neighbours of one cause are joined, so that there is room to name it. */
+function stretchesOf({ cause: causes, time_s, end_s }: Graph["intervals"]) {
+  const stretches: { cause: string; start_s: number; end_s: number }[] = [];
+  causes.forEach((cause, index) => {
+    const last = stretches.at(-1);
+    if (last?.cause === cause && time_s[index] - last.end_s < ROUNDING_S) last.end_s = end_s[index];
+    else stretches.push({ cause, start_s: time_s[index], end_s: end_s[index] });
+  });
+  return stretches.map((each) => ({
+    ...each,
+    label: causeOf(each.cause).label,
+    detail: duration(each.end_s - each.start_s),
+  }));
+}
 
 export const budget: Panel = {
   id: "budget",
@@ -13,11 +30,7 @@ export const budget: Panel = {
   fromZero: false,
   lanes: () => ["inferred"],
   layers({ graph: { intervals } }) {
-    const all = intervals.cause.map((cause, index) => {
-      const [start_s, end_s] = [intervals.time_s[index], intervals.end_s[index]];
-      return { cause, start_s, end_s, label: causeOf(cause).label, detail: duration(end_s - start_s) };
-    });
-    return groups(all, ({ cause }) => cause).map(([cause, stretches]) => {
+    return groups(stretchesOf(intervals), ({ cause }) => cause).map(([cause, stretches]) => {
       const { striped, ...key } = causeOf(cause);
       return blocks({ ...key, glyph: striped ? "stripes" : "block" }, stretches, { index: 0, of: 1 });
     });

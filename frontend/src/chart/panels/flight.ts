@@ -9,6 +9,11 @@ import { needsSs } from "./missing";
 import { windowLayer } from "./wire";
 
 const IN_FLIGHT: LegendKey = { label: "In flight", color: "slate", glyph: "area", help: "Sent and not acknowledged." };
+const IN_FLIGHT_AT_RECEIVER: LegendKey = {
+  ...IN_FLIGHT,
+  label: "Unacknowledged at the receiver",
+  help: "Most of the flight is on the path, where this capture cannot see it. The sender's capture or ss shows it all.",
+};
 const CWND: LegendKey = { label: "cwnd", color: "blue", glyph: "dots", help: "The congestion window, times the MSS." };
 const SSTHRESH: LegendKey = { label: "ssthresh", color: "purple", glyph: "dots", help: "Where slow start ends." };
 const SND_WND: LegendKey = { label: "Receive window", color: "amber", glyph: "dots", help: "The sender's snd_wnd." };
@@ -30,19 +35,21 @@ export const flight: Panel = {
   unit: "B",
   fromZero: true,
   layers(scene) {
-    const marks = flightMarks(scene.graph);
+    const { graph, senderSockets, capturedAtReceiver, end_s } = scene;
+    const marks = flightMarks(graph);
     const captured = scene.outline.vantages.length > 0;
     const describe = (index: number) => bytes(marks.high[index] ?? 0);
+    const bySs = !captured || (capturedAtReceiver && senderSockets.length > 0);
+    const inFlight = bySs
+      ? senderSockets.map((socket) => inBytes(IN_FLIGHT, socket, "unacked"))
+      : [steps(capturedAtReceiver ? IN_FLIGHT_AT_RECEIVER : IN_FLIGHT, marks, { until_s: end_s, describe })];
+    const windows = captured
+      ? [windowLayer(scene, true)].filter(() => marks.time_s.length > 0)
+      : senderSockets.map((socket) => ({ ...samples(SND_WND, socket, socket.values.snd_wnd, bytes), aloof: true }));
     return [
-      steps(IN_FLIGHT, marks, { until_s: scene.end_s, describe }),
-      ...(marks.time_s.length > 0 ? [windowLayer(scene, true)] : []),
-      ...scene.senderSockets.flatMap((socket) => [
-        ...(captured
-          ? []
-          : [
-              inBytes(IN_FLIGHT, socket, "unacked"),
-              { ...samples(SND_WND, socket, socket.values.snd_wnd, bytes), aloof: true },
-            ]),
+      ...inFlight,
+      ...windows,
+      ...senderSockets.flatMap((socket) => [
         { ...inBytes(SSTHRESH, socket, "ssthresh"), aloof: true },
         inBytes(CWND, socket, "cwnd"),
       ]),

@@ -11,10 +11,10 @@ export const rtt: Panel = {
   height: 150,
   unit: "ms",
   fromZero: true,
-  layers: ({ graph: { acks }, senderSockets }) => [
+  layers: ({ graph: { acks }, senderSockets, capturedAtReceiver }) => [
     bars(
       {
-        label: "From packets",
+        label: capturedAtReceiver ? "From packets, at the receiver" : "From packets",
         color: "slate",
         help: "From a segment passing the capture point to its ACK. Near the receiver this is close to zero.",
       },

@@ -1,10 +1,12 @@
-import { bytes, count } from "../../format/units";
-import type { Layer } from "../layer";
+import type { SocketSeries } from "../../api/types";
+import { bytes, count, plural } from "../../format/units";
+import { eachMark, type Layer, type Marks } from "../layer";
 import { bars } from "../layers/bars";
-import { eventLayers } from "../layers/events";
+import { eventLayers, RETRANSMISSION } from "../layers/events";
 import { samples } from "../layers/samples";
 import { steps } from "../layers/steps";
 import type { Panel, Scene } from "../panel";
+import { marker } from "../shapes";
 import { zip } from "./derive";
 import { needsPackets } from "./missing";
 import { packetMarks } from "./wire";
@@ -51,6 +53,22 @@ function fromPackets({ graph, end_s }: Scene): Layer[] {
   ];
 }
 
+/** A mark on each sample by which the count of resends had risen. */
+function resendsOf({ time_s, record, values }: SocketSeries): Layer {
+  const resent = values.retrans_total.map((total, index, all) =>
+    index > 0 ? (total ?? 0) - (all[index - 1] ?? 0) : 0,
+  );
+  const places = values.bytes_acked.map((acked, index) => (resent[index] > 0 ? acked : null));
+  const marks: Marks = { of: "sample", time_s, record, low: places, high: places };
+  const { glyph, color } = RETRANSMISSION;
+  return {
+    key: RETRANSMISSION,
+    marks,
+    describe: (index) => `${plural(resent[index], "segment")} since the sample before`,
+    draw: (frame) => eachMark(frame, marks, (x, y) => marker(frame.ctx, glyph, frame.palette[color], x, y)),
+  };
+}
+
 /** Without a capture, the sockets' byte counters tell the same story more coarsely. */
 function fromCounters({ senderSockets, receiverSockets }: Scene): Layer[] {
   const sent = senderSockets.flatMap((socket) => [
@@ -66,6 +84,7 @@ function fromCounters({ senderSockets, receiverSockets }: Scene): Layer[] {
       socket.values.bytes_acked,
       bytes,
     ),
+    resendsOf(socket),
   ]);
   const received = receiverSockets.flatMap((socket) => [
     samples(
