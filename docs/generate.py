@@ -16,6 +16,7 @@ from tcpwhy.rules.registry import RULES
 
 DOCS = Path(__file__).parent
 STORE = DOCS.parent / "backend" / "tcpwhy" / "store"
+OPENAPI = openapi(private=False)
 VIEW_SCRIPTS = ("views.sql", "samples.sql")
 VIEW = re.compile(r"((?:^-- .*\n)+)CREATE VIEW (\w+) AS SELECT\n((?:    .*\n)+)", re.MULTILINE)
 COLUMN = re.compile(r"(\w+),? -- (.*)")
@@ -66,7 +67,7 @@ def _usage(action: Action) -> str:
 def routes() -> str:
     rows = [
         [f"`{method.upper()} {path.removeprefix('/api/v1')}`", operation["description"], _inputs(operation)]
-        for path, methods in sorted(openapi(private=False)["paths"].items())
+        for path, methods in sorted(OPENAPI["paths"].items())
         for method, operation in methods.items()
         if path.startswith("/api/v1")
     ]
@@ -78,7 +79,7 @@ def _inputs(operation: dict[str, Any]) -> str:
     for body in operation.get("requestBody", {}).get("content", {}).values():
         schema = body["schema"].get("anyOf", [body["schema"]])[0]
         if "$ref" in schema:
-            schema = openapi(private=False)["components"]["schemas"][schema["$ref"].rpartition("/")[2]]
+            schema = OPENAPI["components"]["schemas"][schema["$ref"].rpartition("/")[2]]
         names += [f"`{name}`" for name in schema["properties"]]
     return ", ".join(names)
 
@@ -120,7 +121,7 @@ def current() -> dict[Path, str]:
         path: BLOCK.sub(lambda block: block[1] + BLOCKS[block[2]]() + block[3], path.read_text())
         for path in DOCS.glob("*.md")
     }
-    return pages | {DOCS / "openapi.json": json.dumps(openapi(private=False), indent=2) + "\n"}
+    return pages | {DOCS / "openapi.json": json.dumps(OPENAPI, indent=2) + "\n"}
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The collect script, run against stand-ins for ss and tcpdump."""
 
 import os
+import re
 import signal
 import subprocess
 import tarfile
@@ -141,3 +142,10 @@ def test_a_wrong_call_names_its_cause_and_records_nothing(host, arguments, cause
     assert (status, cause in said) == (2, True), said
     assert not (host.folder / "tcpdump.calls").exists()
     assert not (host.folder / "out.tar.gz").exists()
+
+
+def test_the_manuals_example(host):
+    manual = (Path(__file__).parents[3] / "docs" / "recording.md").read_text()
+    [flags] = re.findall(r"(?m)^sudo sh collect.sh (.*)", manual)
+    assert host.run(*flags.split(), "-t", "1")[0] == 0
+    assert host.archive().keys() == EVERYTHING
