@@ -1,5 +1,10 @@
+import os
+import signal
+
 import pytest
-from server.running import IDLE_CAPTURE, IDLE_DUMPS, TOKEN, Server
+from server.running import IDLE_CAPTURE, IDLE_DUMPS, TOKEN, Server, environment
+
+from tcpwhy.cli import main
 
 
 @pytest.fixture(scope="session")
@@ -20,3 +25,21 @@ def incident(server):
 @pytest.fixture
 def data_dir(tmp_path):
     return tmp_path / "data"
+
+
+@pytest.fixture
+def run(capsys, monkeypatch, data_dir):
+    """The command in this process, which is quicker."""
+    monkeypatch.setattr(os, "environ", environment(data_dir))
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+
+    def call(*args, status=0):
+        try:
+            returned = main([str(arg) for arg in args])
+        except SystemExit as exit_:
+            returned = exit_.code
+        output = capsys.readouterr()
+        assert returned == status, output.err
+        return output
+
+    return call

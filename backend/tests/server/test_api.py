@@ -1,11 +1,11 @@
 import json
 
 import pytest
-from server.running import IDLE_CAPTURE, IDLE_DUMPS, RECORDINGS, SYN_CAPTURE, problem_of, tcpwhy_json
+from server.running import IDLE_CAPTURE, IDLE_DUMPS, RECORDINGS, SYN_CAPTURE, problem_of
 
 
-def test_an_upload_gives_the_report_that_analyze_prints(server, incident):
-    printed = tcpwhy_json("analyze", IDLE_CAPTURE, IDLE_DUMPS)
+def test_an_upload_gives_the_report_that_analyze_prints(run, server, incident):
+    printed = json.loads(run("analyze", IDLE_CAPTURE, IDLE_DUMPS, "--json").out)
     assert server.get(f"/incidents/{incident}/report") == printed
     assert server.get(f"/incidents/{incident}/findings") == {"items": printed["findings"], "next": None}
 

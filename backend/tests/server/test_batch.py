@@ -27,6 +27,7 @@ from tcpwhy.ingest.importing import Request, import_into
 from tcpwhy.ingest.request import InputFile, Options
 from tcpwhy.store import incidents
 from tcpwhy.store.folder import Store
+from tcpwhy.store.listing import Listing
 from tcpwhy.store.staging import Staging
 
 
@@ -55,7 +56,7 @@ def distinct(folder, count):
 
 
 def stored(data_dir):
-    return sorted((item["title"], item["status"]) for item in tcpwhy_json("list", data_dir=data_dir)["items"])
+    return sorted((entry.incident.title, entry.status) for entry in Listing(Store(data_dir), pytest.fail).entries())
 
 
 def test_entries(mixed):
@@ -116,13 +117,13 @@ def test_a_repeat_that_is_known_only_during_its_analysis_leaves_nothing(data_dir
     assert file.sha256 == hashlib.sha256(SYN_CAPTURE.read_bytes()).hexdigest()
 
 
-def test_analyze_each_stores_nothing(mixed, data_dir):
+def test_analyze_each_stores_nothing(run, mixed, data_dir):
     (mixed / "loose.bin").unlink()
-    bad, loose, sub = tcpwhy_json("analyze", "--each", mixed, data_dir=data_dir, status=1)["items"]
+    bad, loose, sub = json.loads(run("analyze", "--each", mixed, "--json", status=1).out)["items"]
     assert (bad["status"], bad["report"]) == ("failed", None)
     assert [source["name"] for source in loose["report"]["sources"]] == ["loose.pcap.gz", "loose.ss.gz"]
     assert sub["report"]["findings"][0]["rule"] == "syn-stale-ack"
-    assert "syn-stale-ack" in tcpwhy("analyze", "--each", SYN_CAPTURE, "--fail-on", "info", status=1).stdout
+    assert "syn-stale-ack" in run("analyze", "--each", SYN_CAPTURE, "--fail-on", "info", status=1).out
     assert not data_dir.exists()
 
 

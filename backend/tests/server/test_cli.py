@@ -1,24 +1,16 @@
-import _thread
 import csv
 import io
 import json
-import operator
 import os
 import pty
 import shutil
-import signal
 import subprocess
 import sys
-from unittest.mock import Mock
 
 import duckdb
 import pytest
-from captures.wrappers import RAW
 from server.running import IDLE_CAPTURE, IDLE_DUMPS, ROOT, SYN_CAPTURE, TCPWHY, environment, tcpwhy, tcpwhy_json
 
-from fixtures.scenarios import HANDSHAKE, Story, frames
-from tcpwhy import _native
-from tcpwhy.cli import main
 from tcpwhy.cli.arguments import parse
 from tcpwhy.cli.inputs import options_from
 from tcpwhy.cli.terminal import paragraph
@@ -28,24 +20,6 @@ from tcpwhy.store.folder import Store
 from tcpwhy.store.staging import Staging
 
 HOSTILE = "=cmd|\x1b]0;owned\x07\x9b2J\u202e"
-
-
-@pytest.fixture
-def run(capsys, monkeypatch, data_dir):
-    """The command in this process, which is quicker."""
-    monkeypatch.setattr(os, "environ", environment(data_dir))
-    monkeypatch.setattr(signal, "signal", lambda *_: None)
-
-    def call(*args, status=0):
-        try:
-            returned = main([str(arg) for arg in args])
-        except SystemExit as exit_:
-            returned = exit_.code
-        output = capsys.readouterr()
-        assert returned == status, output.err
-        return output
-
-    return call
 
 
 def test_analyze_leads_with_the_verdict_and_says_what_to_do(run, data_dir):
@@ -113,46 +87,13 @@ def test_a_wrong_call_names_its_cause(run, args, cause):
     assert output.out == ""
 
 
-@pytest.mark.parametrize(
-    ("error", "cause"),
-    [
-        (MemoryError(), "not enough memory"),
-        (duckdb.OutOfMemoryException("Out of Memory Error"), "not enough memory"),
-        (duckdb.IOException("IO Error: Could not write file: No space left on device"), "(No space left on device)"),
-    ],
-    ids=["python", "duckdb", "disk"],
-)
-def test_running_out_of_memory_or_space_is_no_traceback(run, monkeypatch, error, cause):
-    monkeypatch.setattr("tcpwhy.cli.analyze.analyze", Mock(side_effect=error))
-    assert cause in run("analyze", SYN_CAPTURE, status=2).err
+def test_a_wrong_setting_stops_the_server_at_once(run, monkeypatch):
+    monkeypatch.setenv("TCPWHY_RETENTION_DAYS", "a week")
+    assert "TCPWHY_RETENTION_DAYS must be a whole number" in run("serve", "--port", "0", status=2).err
 
 
-def test_more_overlapping_captures_than_the_soft_limit_on_open_files(tmp_path):
-    packets = Story(HANDSHAKE + "+0 > . (200000) acked").ip_packets()
-    for number in range(100):
-        (tmp_path / f"{number}.pcap").write_bytes(frames.pcap(packets[number::100], link_type=RAW))
-    command = ["prlimit", "--nofile=64:1024", *TCPWHY, "analyze", tmp_path]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert f"{len(packets)} segments" in done.stdout
-    assert done.stdout.endswith("And 80 more, which --json lists.\n")
-
-
-def test_a_signal_stops_the_reading_of_text_that_has_no_samples(tmp_path):
-    (tmp_path / "prose").write_bytes(b"\n" * 2**19 + b"ESTAB 0 0 192.0.2.1:1 192.0.2.2:2\n")
-    log = _native.TextLog(tmp_path / "prose", 1, 1, 1000)
-    with pytest.raises(KeyboardInterrupt):
-        list(map(operator.call, [_thread.interrupt_main, log.next_samples]))  # with no bytecode between the two
-    assert log.finish(None).samples == 0
-
-
-def test_a_wrong_setting_stops_the_server_at_once(data_dir):
-    refused = tcpwhy("serve", "--port", "0", data_dir=data_dir, status=2, RETENTION_DAYS="a week")
-    assert "TCPWHY_RETENTION_DAYS must be a whole number" in refused.stderr
-
-
-def test_a_port_in_use_is_named(server, data_dir):
-    refused = tcpwhy("serve", "--port", server.port, data_dir=data_dir, status=2)
-    assert f"port {server.port}: Address already in use." in refused.stderr
+def test_a_port_in_use_is_named(run, server):
+    assert f"port {server.port}: Address already in use." in run("serve", "--port", server.port, status=2).err
 
 
 def test_flags_become_options():

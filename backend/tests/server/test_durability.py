@@ -221,10 +221,10 @@ def test_retention_deletes_only_old_incidents(data_dir):
 
 
 @pytest.mark.parametrize("command", [["serve", "--port", "0"], ["import", SYN_CAPTURE], ["list"]], ids=lambda c: c[0])
-def test_a_store_of_a_newer_format_is_refused_untouched(data_dir, command):
+def test_a_store_of_a_newer_format_is_refused_untouched(run, data_dir, command):
     data_dir.mkdir()
     (data_dir / "store.json").write_text('{"format": 2}')
-    assert "written by a newer tcpwhy" in tcpwhy(*command, data_dir=data_dir, status=2).stderr
+    assert "written by a newer tcpwhy" in run(*command, status=2).err
     assert [(path.name, path.read_text()) for path in data_dir.iterdir()] == [("store.json", '{"format": 2}')]
 
 
@@ -240,15 +240,15 @@ def test_a_damaged_record_is_named_and_a_damaged_cache_is_rebuilt(data_dir, cont
     assert current_outcome(incident) is None
 
 
-def test_an_unreadable_incident_is_left_alone_and_hides_no_other(data_dir):
+def test_an_unreadable_incident_is_left_alone_and_hides_no_other(run, data_dir):
     newer, damaged, good = (store_file(data_dir, SYN_CAPTURE) for _ in range(3))
     (newer.folder / "incident.json").write_text(json.dumps({"format": 2}))
     (damaged.folder / "incident.json").write_text('{"form')
     before = files_under(data_dir)
 
-    listed = tcpwhy("list", data_dir=data_dir)
-    assert good.id in listed.stdout
-    assert "newer tcpwhy" in listed.stderr
-    assert f"{damaged.id}/incident.json is damaged" in listed.stderr
-    assert "newer tcpwhy" in tcpwhy("delete", newer.id, data_dir=data_dir, status=2).stderr
+    listed = run("list")
+    assert good.id in listed.out
+    assert "newer tcpwhy" in listed.err
+    assert f"{damaged.id}/incident.json is damaged" in listed.err
+    assert "newer tcpwhy" in run("delete", newer.id, status=2).err
     assert files_under(data_dir) == before

@@ -12,6 +12,7 @@ from tcpwhy.ingest.pipeline import analyze
 from tcpwhy.ingest.request import InputFile, Options
 from tcpwhy.report.build import report
 from tcpwhy.report.model import Report
+from tcpwhy.store.analysis import rows
 
 FIXTURES = Path(__file__).parents[3] / "fixtures"
 HEADER = "State Recv-Q Send-Q Local Address:Port Peer Address:Port Process\n"
@@ -52,11 +53,6 @@ def read(files, judged=False, **options):
                 rows(db, "FROM private.packets ORDER BY source, frame"),
                 dict(db.execute("SELECT name, value FROM private.host_facts").fetchall()),
             )
-
-
-def rows(db, query):
-    result = db.execute(query)
-    return [dict(zip([column[0] for column in result.description], row, strict=True)) for row in result.fetchall()]
 
 
 def recording(name):

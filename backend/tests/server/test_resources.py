@@ -1,0 +1,46 @@
+"""A command that runs short of memory, disk, open files or patience."""
+
+import _thread
+import operator
+import subprocess
+from unittest.mock import Mock
+
+import duckdb
+import pytest
+from captures.wrappers import RAW
+from server.running import SYN_CAPTURE, TCPWHY
+
+from fixtures.scenarios import HANDSHAKE, Story, frames
+from tcpwhy import _native
+
+
+@pytest.mark.parametrize(
+    ("error", "cause"),
+    [
+        (MemoryError(), "not enough memory"),
+        (duckdb.OutOfMemoryException("Out of Memory Error"), "not enough memory"),
+        (duckdb.IOException("IO Error: Could not write file: No space left on device"), "(No space left on device)"),
+    ],
+    ids=["python", "duckdb", "disk"],
+)
+def test_running_out_of_memory_or_space_is_no_traceback(run, monkeypatch, error, cause):
+    monkeypatch.setattr("tcpwhy.cli.analyze.analyze", Mock(side_effect=error))
+    assert cause in run("analyze", SYN_CAPTURE, status=2).err
+
+
+def test_more_overlapping_captures_than_the_soft_limit_on_open_files(tmp_path):
+    packets = Story(HANDSHAKE + "+0 > . (200000) acked").ip_packets()
+    for number in range(100):
+        (tmp_path / f"{number}.pcap").write_bytes(frames.pcap(packets[number::100], link_type=RAW))
+    command = ["prlimit", "--nofile=64:1024", *TCPWHY, "analyze", tmp_path]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert f"{len(packets)} segments" in done.stdout
+    assert done.stdout.endswith("And 80 more, which --json lists.\n")
+
+
+def test_a_signal_stops_the_reading_of_text_that_has_no_samples(tmp_path):
+    (tmp_path / "prose").write_bytes(b"\n" * 2**19 + b"ESTAB 0 0 192.0.2.1:1 192.0.2.2:2\n")
+    log = _native.TextLog(tmp_path / "prose", 1, 1, 1000)
+    with pytest.raises(KeyboardInterrupt):
+        list(map(operator.call, [_thread.interrupt_main, log.next_samples]))  # with no bytecode between the two
+    assert log.finish(None).samples == 0
