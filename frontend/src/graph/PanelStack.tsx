@@ -1,6 +1,6 @@
 import { scaleLinear } from "d3";
 import { X } from "lucide-react";
-import { useMemo, useRef, useState } from "react";
+import { useDeferredValue, useMemo, useRef, useState } from "react";
 import { TIME_AXIS_HEIGHT, timeAxis } from "../chart/axes";
 import { plotEdges } from "../chart/frame";
 import { type Annotation, LANE_PIXELS, PADDING_PIXELS, type Plot } from "../chart/paint";
@@ -41,10 +41,12 @@ export function PanelStack({ scene, plots, annotations, range, clock, selected_s
   const { width } = useSize(ref);
   const [crosshair, setCrosshair] = useState<number | null>(null);
   const axis = useMemo(() => timeAxis(range, clock), [range, clock]);
+  // The top panel does not wait for the first painting of the others, which have no width until then.
+  const topShown = useDeferredValue(true, false);
   const leading = leads ? plots.find(({ layers }) => layers.length > 0) : undefined;
   const close = (id: string) => controls.setView(({ panels }) => ({ panels: panels.filter((each) => each !== id) }));
   return (
-    <div ref={ref} className="stack">
+    <div ref={ref} className="stack" aria-busy={!topShown}>
       {plots.map((plot, index) => (
         <div key={plot.panel.id} className="panel" data-panel={plot.panel.id}>
           <div className="panel-head">
@@ -56,7 +58,7 @@ export function PanelStack({ scene, plots, annotations, range, clock, selected_s
             <PanelCanvas
               plot={plot}
               annotations={annotations[index]}
-              width={width}
+              width={index === 0 || topShown ? width : 0}
               height={heightOf(plot, plot === leading)}
               onHover={setCrosshair}
               {...controls}
