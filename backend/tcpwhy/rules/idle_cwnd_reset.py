@@ -49,18 +49,23 @@ def _round_trips(window: str) -> str:
     return f"ceil(log2(bytes / mss / {window} + 1))::INTEGER"
 
 
+def _of_the_worst(column: str) -> str:
+    """Of equally costly bursts, the first."""
+    return f"arg_max({column}, (lost_s, -record::BIGINT))"
+
+
 _FINDING = f"""
     conn, dir, {SENDER} AS owner, count(*) AS count, min(start_s) AS start_s, max(end_s) AS end_s,
     if(max(lost_s) >= {NOTICEABLE_PER_BURST_S}, 'warning', 'info') AS severity,
     {{
-        rtt_ms: 1000 * min(rtt_s), mss: max(mss), pause_s: median(pause_s), burst_bytes: arg_max(bytes, lost_s),
-        cwnd_before: arg_max(cwnd_before, lost_s), cwnd_after: arg_max(cwnd_after, lost_s),
-        round_trips: arg_max(round_trips, lost_s), warm_round_trips: arg_max(warm_round_trips, lost_s),
-        lost_per_burst_s: max(lost_s),
+        rtt_ms: 1000 * min(rtt_s), mss: max(mss), lost_per_burst_s: max(lost_s), pause_s: {_of_the_worst("pause_s")},
+        burst_bytes: {_of_the_worst("bytes")}, cwnd_before: {_of_the_worst("cwnd_before")},
+        cwnd_after: {_of_the_worst("cwnd_after")}, round_trips: {_of_the_worst("round_trips")},
+        warm_round_trips: {_of_the_worst("warm_round_trips")},
         restarts: arg_min({{
             start_s: start_s, end_s: end_s, start_seq: start_seq, bytes: bytes, pause_s: pause_s,
-            cwnd_before: cwnd_before,
-            cwnd_after: cwnd_after, round_trips: round_trips, warm_round_trips: warm_round_trips, lost_s: lost_s
+            cwnd_before: cwnd_before, cwnd_after: cwnd_after, round_trips: round_trips,
+            warm_round_trips: warm_round_trips, lost_s: lost_s
         }}, record, {LISTED_RESTARTS})
     }} AS facts
 """
@@ -91,7 +96,7 @@ _KERNEL_EVIDENCE = lines(
 )
 # The time lost is a model's here, so it is a fact and not the cost.
 KERNEL = f"""
-SELECT {_FINDING}, 'likely' AS confidence, {{cwnd_before: arg_max(cwnd_before, lost_s)}} AS measured,
+SELECT {_FINDING}, 'likely' AS confidence, {{cwnd_before: {_of_the_worst("cwnd_before")}}} AS measured,
     {_KERNEL_EVIDENCE}
 FROM (
     SELECT conn, side AS dir, source, line AS record, line_before, time_before AS start_s, time_s AS end_s, mss,

@@ -68,3 +68,11 @@ def test_look_alike(name):
 @replays()
 def test_replays(replay):
     assert_unchanged(RESTARTS, replay)
+
+
+def test_the_pause_is_that_of_the_burst_that_is_described():
+    shorter = REQUEST + "+0 < . (10000) acked\n+.1 < P. (20000) acked\n+.1\n"
+    script = HANDSHAKE + "0.1\n" + SLOW_START + f"+2\n{SLOW_START}+5\n{shorter}+5\n{shorter}+.2\n" + CLOSE
+    facts = diagnose(Story(script, at="server"), "capture").only(RULE).facts
+    worst = max(facts["restarts"], key=lambda restart: restart["lost_s"])
+    assert (facts["pause_s"], facts["burst_bytes"]) == (worst["pause_s"], worst["bytes"])
