@@ -2,9 +2,11 @@
 export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.tools/bin:$(PATH)
 UV := .tools/bin/uv
 CARGO := --manifest-path parsers/Cargo.toml --locked
+WANTED := --all-extras
 
 .PHONY: run test lint format docs bench wheel install
 
+run: WANTED := --no-dev
 run: install
 	tools/examples.sh
 	.venv/bin/tcpwhy serve
@@ -43,7 +45,7 @@ wheel: $(UV)
 	$(UV) build --wheel
 
 install: $(UV)
-	$(UV) sync --frozen --all-extras --inexact
+	$(UV) sync --frozen --inexact $(WANTED)
 	@.venv/bin/python -m compileall -q backend/tcpwhy
 
 $(UV):
