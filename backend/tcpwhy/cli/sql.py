@@ -10,11 +10,14 @@ from typing import Any
 
 import duckdb
 
+from tcpwhy import settings
 from tcpwhy.cli.terminal import printable, table
 from tcpwhy.errors import UserError
 from tcpwhy.store.analysis import open_analysis
 
 BATCH_ROWS = 10_000
+# The rest of the limit is for Python, stacks, and what DuckDB does not count.
+SPILL_SHARE = 0.4
 ANSWER = "tcpwhy_answer"
 AS_TEXT = f"SELECT COLUMNS(*)::VARCHAR FROM {ANSWER}"
 AS_JSON = f"SELECT to_json({ANSWER})::VARCHAR FROM {ANSWER}"
@@ -37,6 +40,11 @@ def check_syntax(query: str) -> None:
 
 def print_answer(analysis: Path, query: str, output_format: str, scratch: Path) -> None:
     db = open_analysis(analysis)
+    # DuckDB takes `python -c` for an interactive session, and after two seconds draws a bar into the answer.
+    db.execute("SET enable_progress_bar = false")
+    # DuckDB spills to the disk only at its own limit, which is otherwise most of the machine's memory.
+    db.execute(f"SET memory_limit = '{settings.QUERY_MEMORY_LIMIT_MB() * SPILL_SHARE}MiB'")
+    db.execute("SET temp_directory = ?", [str(scratch / "spill")])
     try:
         answer = db.sql(query)
         if answer is None:

@@ -139,3 +139,9 @@ def test_a_fault_of_tshark_is_not_blamed_on_the_file(complaint, cause):
 def test_ip_under_mpls_is_found_though_wireshark_4_4_does_not_list_it():
     fields = {"frame_protocols": ["eth:ethertype:ip:gre:mpls:tcp"], "ip_version": ["4", "6"]}
     assert dissect._protocols(fields) == ["eth", "ethertype", "ip", "gre", "mpls", "ipv6", "tcp"]
+
+
+def test_a_tshark_that_has_no_room_to_start_names_the_limit(monkeypatch):
+    monkeypatch.setenv("TCPWHY_WIRESHARK_MEMORY_LIMIT_MB", "60")
+    with pytest.raises(UserError, match=r"TCPWHY_WIRESHARK_MEMORY_LIMIT_MB|limit of 60 MB"):
+        outcome(STORY.pcap(), decoder="pyshark")

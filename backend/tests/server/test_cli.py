@@ -185,6 +185,16 @@ def test_a_query_is_contained(stored, sql, limits, cause):
     assert cause in tcpwhy("query", sql, "--incident", syn, data_dir=data_dir, status=2, **limits).stderr
 
 
+def test_a_long_query_spills_before_the_memory_limit_and_draws_no_bar_into_its_answer(stored):
+    data_dir, (syn, _) = stored
+    sql = "SELECT current_setting('memory_limit') AS memory, current_setting('temp_directory') AS spill"
+    sql += ", current_setting('enable_progress_bar') AS bar"
+    answer = tcpwhy("query", sql, "--incident", syn, "--format", "json", data_dir=data_dir, QUERY_MEMORY_LIMIT_MB=1000)
+    [settings] = json.loads(answer.stdout)
+    assert (settings["memory"], settings["bar"]) == ("400.0 MiB", False)
+    assert not settings["spill"].startswith(str(data_dir))
+
+
 def test_reanalyze_keeps_earlier_flags_and_delete_forgets_the_content(run):
     imported = json.loads(run("import", IDLE_CAPTURE, IDLE_DUMPS, "--clock-offset", "2=5", "--json").out)
     run("reanalyze", imported["id"], "--port", "10443")

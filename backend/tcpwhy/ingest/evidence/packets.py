@@ -110,6 +110,8 @@ def _matching(tshark: str, path: Path, display_filter: str) -> list[int]:
 
     reading = Reading(tshark, path, display_filter)
     numbers = [int(fields["frame_number"][0]) for fields in reading.fields(["frame.number"])]
+    if reading.died:
+        raise UserError(f"tshark failed. {tools.MAY_BE_MEMORY}")
     if reading.failure is not None:
         reason = reading.failure.partition("\n")[0].removeprefix("tshark: ").replace("frame.packet_id", "frame.number")
         raise UserError(f"Wireshark does not accept this filter: {reason}")

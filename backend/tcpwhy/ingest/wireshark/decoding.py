@@ -76,4 +76,6 @@ def _decoding(source: Source, scratch: Path, dissection: Dissection) -> Decoding
     records = capture_input(source.id, _records(source, scratch), "dissected")
     if dissection.segments:
         return Decoding(records, warnings)
+    if warnings and not dissection.frames:
+        return Decoding(None, warnings)
     return Decoding(None, without_tcp(source.name, records.probe(ALL_FRAMES)) + warnings)

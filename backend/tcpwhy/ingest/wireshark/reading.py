@@ -9,6 +9,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from subprocess import CalledProcessError
 from typing import Any
 from xml.etree import ElementTree
 
@@ -34,6 +35,8 @@ class Reading:
     preferences: Mapping[str, str] = field(default_factory=dict)
     frames: int | None = None
     failure: str | None = None
+    died: bool = False
+    """By a signal, as when memory runs out."""
 
     def fields(self, names: Sequence[str]) -> Iterator[Fields]:
         parameters = [word for name in names for word in ("-e", name)]
@@ -56,8 +59,12 @@ class Reading:
             eventloop=asyncio.new_event_loop(),
         )
         capture.parser = parser
-        with capture:
-            yield from capture
+        try:
+            with capture:
+                yield from capture
+        except CalledProcessError as error:  # pyshark first asks tshark for its version
+            capture.status = error.returncode
+        self.died = capture.status < 0
         if capture.status:
             lines = capture.complaint.decode(errors="replace").splitlines()
             self.failure = "\n".join(line for line in lines if not line.startswith("Running as user"))

@@ -18,6 +18,7 @@ MACOS_PROGRAMS = "/Applications/Wireshark.app/Contents/MacOS"
 HOW_TO_INSTALL = (
     "Install it with `apt install tshark`, `dnf install wireshark-cli`, `apk add tshark` or `brew install wireshark`."
 )
+MAY_BE_MEMORY = f"If `tshark -r` reads the file, raise {limits.WIRESHARK_MEMORY_MB.name}."
 
 
 class WiresharkMissingError(UserError):
@@ -65,4 +66,4 @@ def trouble(complaint: str, frames: int) -> str:
         return "was not read, because this tshark is too old to know some of the fields that are needed. Upgrade it."
     if "permission" in complaint:
         return "was not read, because Wireshark's tools may not open it. AppArmor or a sandbox can cause that."
-    return f"was not read after frame {frames}, because tshark failed. Run `tshark -r` on it to see why."
+    return f"was not read after frame {frames}, because tshark failed. {MAY_BE_MEMORY}"
