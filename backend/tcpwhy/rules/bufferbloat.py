@@ -25,7 +25,7 @@ RFC 7567; RFC 8290.
 
 from tcpwhy.rules.phrases import duration, sentences, size
 from tcpwhy.rules.rule import Case, Query, Rule, Wording
-from tcpwhy.rules.sql import frames, lines
+from tcpwhy.rules.sql import AT_AN_END, frames, lines
 
 # The classic rule sizes a queue at one round trip's data, which doubles the round trip. BBR's start-up nearly
 # triples it.
@@ -48,12 +48,14 @@ _FINDING = f"""
 """
 _BLOATED = f"loaded_ms >= greatest({INFLATED} * least_ms, least_ms + {LEAST_QUEUE_MS})"
 
+# Data in a queue before the capture point has not come by yet, so only a capture at the sender sees the whole flight.
 WIRE = f"""
 SELECT {_FINDING}, flow, {frames(("loaded_rtt_max_record", "the longest round trip"))}
 FROM (
     SELECT *, rtt_min_ms AS least_ms, loaded_rtt_mean_ms AS loaded_ms, loaded_rtt_max_ms AS most_ms,
-        flight_max_bytes AS flight, rtt_flight_correlation AS correlation
-    FROM private.transfers WHERE loaded_samples >= {ENOUGH_SAMPLES} AND rtt_flight_correlation >= {CORRELATED}
+        if(abs(position - dir) < {AT_AN_END}, flight_max_bytes, NULL) AS flight, rtt_flight_correlation AS correlation
+    FROM private.transfers JOIN (SELECT flow, position FROM private.flows) USING (flow)
+    WHERE loaded_samples >= {ENOUGH_SAMPLES} AND rtt_flight_correlation >= {CORRELATED}
 ) WHERE {_BLOATED}
 """
 

@@ -31,6 +31,7 @@ from tcpwhy.rules.sql import (
     BACKED_OFF_S,
     GIVE_UP_S,
     LANE,
+    MIN_RTO_S,
     RESENDS_LEAVE,
     SEVERAL_TIMEOUTS,
     frames,
@@ -73,6 +74,8 @@ FROM private.timeline WHERE {BACKED_OFF} AND {RESENDS_LEAVE} AND lastack_ms > la
 
 def describe(case: Case) -> Wording:
     f, sender, receiver = case.facts, case.sender, case.receiver
+    # A capture ends with the last resend, and ss can show the wait for the next.
+    went_on = case.count == 1 and (case.cost_s or 0) > (f["stalled_s"] or 0) + MIN_RTO_S
     return Wording(
         headline=f"what {sender} resends to {receiver} is never answered",
         summary=sentences(
@@ -80,6 +83,7 @@ def describe(case: Case) -> Wording:
             f"though {receiver} acknowledged it each time: the ACKs are lost on the way back."
             if f["acks_lost"]
             else f"and no ACK for it came from {receiver}.",
+            went_on and f"By `ss`, the stall lasted at least {duration(case.cost_s or 0)}.",
             f["stalled_bytes"] and f"{size(f['stalled_bytes'])} were held up.",
             f["peer_alive"] and f"{receiver} was still heard from, so its way back works.",
             f["icmp"] and f"{f['icmp_from']} answered with ICMP {f['icmp']}.",

@@ -55,8 +55,8 @@ KERNEL = f"""
 SELECT conn, side AS dir, {SENDER} AS owner, 'warning' AS severity, 'likely' AS confidence,
     min(time_s) AS start_s, max(time_s) AS end_s, max(sndbuf_limited_ms) / 1000 AS cost_s,
     {{
-        flight_bytes: max(send_q), window_bytes: max(snd_wnd), rtt_ms: min(minrtt_ms), busy_s: max(busy_ms) / 1000,
-        skmem_tb: max(skmem_tb)
+        flight_bytes: max(send_q - coalesce(notsent, 0)), window_bytes: max(snd_wnd), rtt_ms: min(minrtt_ms),
+        busy_s: max(busy_ms) / 1000, skmem_tb: max(skmem_tb)
     }} AS facts,
     {lines(("max(line)", "the send buffer is full"))}
 FROM private.timeline WHERE busy_ms > 0 AND coalesce(state, 'ESTAB') = 'ESTAB' OR sndbuf_limited_ms > 0

@@ -114,6 +114,25 @@ def test_a_verdict_does_not_deny_a_finding_that_is_minor_or_uncertain(recording,
     assert words in connection.verdict
 
 
+@pytest.mark.parametrize(("pattern", "is_known"), [("*.pcap*", False), ("[cs]*", True)])
+def test_a_capture_behind_a_queue_does_not_state_the_flight(pattern, is_known):
+    [finding] = report_of((RECORDINGS / "bufferbloat-download-at-receiver").glob(pattern)).findings
+    flight = finding.facts["flight_max_bytes"]
+    assert flight > 200_000 if is_known else flight is None
+
+
+def test_unsent_data_is_not_in_flight():
+    [finding] = report_of(inputs("sndbuf-limited", "*-ss.txt*")).findings
+    text = "".join(map(text_of, inputs("sndbuf-limited", "*-ss.txt*")))
+    assert finding.facts["flight_bytes"] <= 1448 * max(map(int, re.findall(r"unacked:(\d+)", text)))
+
+
+def test_a_stall_that_outlasts_the_last_resend_says_so():
+    [finding] = report_of((RECORDINGS / "blackhole-path-dies-ipv6").glob("server*")).findings
+    assert "5 times over 8.577 s" in finding.summary
+    assert "the stall lasted at least 15.5 s" in finding.summary
+
+
 def test_a_setting_that_is_in_force_is_not_advised():
     settings = "net.ipv4.tcp_slow_start_after_idle = 0\n"
     [finding] = report_of(inputs("idle-cwnd-reset"), sysctl=settings).findings
