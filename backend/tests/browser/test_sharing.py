@@ -31,6 +31,8 @@ def test_a_visitor_sees_exactly_the_shared_view_until_it_is_revoked(page, new_pa
     expect(page.get_by_role("dialog")).to_contain_text("will not see packet contents, raw text, original files or any")
     page.get_by_role("button", name="Create link").click()
     link = page.get_by_role("textbox", name="Link").input_value()
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("dialog")).to_have_count(0)
 
     visitor = new_page(refusals=[401])
     asked = []
@@ -52,6 +54,7 @@ def test_a_visitor_sees_exactly_the_shared_view_until_it_is_revoked(page, new_pa
     expect(visitor.get_by_role("button", name=re.compile("Share|Edit|Add files|Pin a note|Original"))).to_have_count(0)
     assert not any(link.partition("#share=")[2] in request for request in asked)
 
+    page.get_by_role("button", name="Share", exact=True).click()
     page.get_by_role("button", name="Revoke").last.click()
     expect(page.get_by_role("button", name="Create link")).to_be_visible()
     visitor.reload()

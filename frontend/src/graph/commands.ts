@@ -105,9 +105,12 @@ export function keyName(key: string): string {
 /** Runs the command of a key, unless the key was meant for something else. */
 export function runKey(commands: Commands, event: KeyboardEvent): void {
   const within = (selector: string) => (event.target as Element).closest(selector);
-  const typed = within("input:not([type=checkbox]), textarea, select, dialog, .menu-items");
+  const typed = within("input:not([type=checkbox]), textarea, select, .menu-items");
+  // The focus leaves a dialog when the button that had it is removed.
+  const covered = document.querySelector("dialog[open]");
   const scrolls = event.key.startsWith("Arrow") && within(".table-scroll, .dock-detail");
-  if (typed || scrolls || event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
+  const modified = event.ctrlKey || event.metaKey || event.altKey;
+  if (typed || covered || scrolls || modified || event.defaultPrevented) return;
   const command: Command | undefined = Object.values(commands).find(({ keys }) => keys.includes(event.key));
   if (!command?.run) return;
   event.preventDefault();
