@@ -14,10 +14,16 @@ _WORST_ALARMS = f"""
 WHERE conn IN (SELECT unnest(?)) AND severity != 'info'
 QUALIFY row_number() OVER (PARTITION BY conn ORDER BY confidence = 'possible', {WORST_FIRST}) = 1
 """
-_RESOLVE = """
-SELECT conn FROM private.flows SEMI JOIN (FROM private.packets WHERE source = $source AND frame = $record) USING (flow)
-UNION ALL SELECT conn FROM private.timeline WHERE source = $source AND line = $record AND conn IS NOT NULL
-"""
+# Those of a 32-bit number.
+_MAX_DIGITS = 10
+# The quickest first: every request for a graph begins with them.
+_RESOLVE = (
+    "SELECT conn FROM private.flows WHERE source = {source} AND frame = {record}",
+    "SELECT conn FROM private.connections WHERE id = '{source}-{record}'",
+    """SELECT conn FROM private.flows
+    SEMI JOIN (FROM private.packets WHERE source = {source} AND frame = {record}) USING (flow)
+    UNION ALL SELECT conn FROM private.timeline WHERE source = {source} AND line = {record} AND conn IS NOT NULL""",
+)
 _EARLIER = """
 SELECT earlier FROM (
     SELECT conn, lag(id) OVER (ORDER BY start_s, conn) AS earlier FROM private.connections c SEMI JOIN (
@@ -64,11 +70,12 @@ def _connection(row: dict[str, Any], blamed: str | None) -> Connection:
 
 def resolve(db: DuckDBPyConnection, connection_id: str) -> int | None:
     """An id names a record. Any record of a connection finds it, so a link outlives a change of the first one."""
-    found = db.execute("SELECT conn FROM private.connections WHERE id = ?", [connection_id]).fetchall()
     source, _, record = connection_id.partition("-")
-    if not found and all(part.isascii() and part.isdecimal() and len(part) < 10 for part in (source, record)):
-        found = db.execute(_RESOLVE, {"source": int(source), "record": int(record)}).fetchall()
-    return found[0][0] if found else None
+    if all(part.isascii() and part.isdecimal() and len(part) <= _MAX_DIGITS for part in (source, record)):
+        for query in _RESOLVE:
+            if found := db.execute(query.format(source=int(source), record=int(record))).fetchall():
+                return int(found[0][0])
+    return None
 
 
 def present_id(db: DuckDBPyConnection, connection_id: str) -> str | None:

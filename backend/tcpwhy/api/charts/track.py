@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from duckdb import DuckDBPyConnection
 
+from tcpwhy.api.charts.rows import one_row
+
 FIN, SYN, RST = 0x01, 0x02, 0x04
 ORDINARY, RETRANSMISSION, REORDERED, DUPLICATE, KEEPALIVE, PROBE, STALE = range(7)
 
@@ -81,12 +83,11 @@ def find_track(db: DuckDBPyConnection, conn: int, vantage: int | None) -> Track:
     """The connection at `vantage`, or else at the vantage that its time budget came from."""
     rows = db.execute(
         f"""
-        SELECT f.flow, s.clock_offset_s
-        FROM private.flows f JOIN private.sources s ON s.id = f.source
-        WHERE f.conn = {conn}
-        ORDER BY f.vantage = {vantage or 0} DESC,
-                 f.flow = (SELECT flow FROM private.connections WHERE conn = {conn}) DESC
-        LIMIT 1
+        SELECT f.vantage, f.flow, s.clock_offset_s
+        FROM private.flows f JOIN private.sources s ON s.id = f.source WHERE f.conn = {conn}
         """
     ).fetchall()
-    return Track(*rows[0]) if rows else NO_TRACK
+    if len(rows) > 1:
+        (usual,) = one_row(db, f"SELECT flow FROM private.connections WHERE conn = {conn}")
+        rows.sort(key=lambda row: (row[0] != vantage, row[1] != usual))
+    return Track(*rows[0][1:]) if rows else NO_TRACK
