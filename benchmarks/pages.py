@@ -52,9 +52,9 @@ def show(what: str, times_ms: list[float]) -> None:
 
 def incident_of(server: Server, scratch: Path, *shape: str, options: tuple[str, ...] = ()) -> str:
     capture = scratch / "load.pcap"
-    command = ["uv", "run", "--quiet", "--script", MAKE_CAPTURE, *shape, capture, *options]
+    command = ["uv", "run", "--quiet", "--script", str(MAKE_CAPTURE), *shape, str(capture), *options]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    return server.analyzed(capture)
+    return str(server.analyzed(capture))
 
 
 def first_graph_ms(browser: Browser, url: str, *, window_ready: bool) -> float:
@@ -66,7 +66,7 @@ def first_graph_ms(browser: Browser, url: str, *, window_ready: bool) -> float:
             page.wait_for_timeout(WINDOW_OPENING_MS)
         page.goto(url)
         settled(page)
-        return page.evaluate("window.firstGraph")
+        return float(page.evaluate("window.firstGraph"))
 
 
 def zoom_urls(connection: str, from_s: float, to_s: float, direction: str) -> list[str]:

@@ -39,7 +39,8 @@ def settings_table(module: ModuleType) -> str:
 
 def commands() -> str:
     """Flags in a group of their own are the same for every command, and are listed once."""
-    sections, shared = [], {}
+    sections = []
+    shared: dict[str | None, list[Action]] = {}
     for name, parser in build_parser()[1].items():
         positional, own, *groups = parser._action_groups
         shared |= {group.title: group._group_actions for group in groups}

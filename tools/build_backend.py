@@ -31,12 +31,12 @@ FRONTEND = Path(__file__).parent.parent / "frontend"
 
 def build_wheel(*args: Any, **kwargs: Any) -> str:
     _build_pages()
-    return maturin.build_wheel(*args, **kwargs)
+    return str(maturin.build_wheel(*args, **kwargs))
 
 
 def build_editable(*args: Any, **kwargs: Any) -> str:
     _build_pages()
-    return maturin.build_editable(*args, **kwargs)
+    return str(maturin.build_editable(*args, **kwargs))
 
 
 def _build_pages() -> None:
