@@ -60,6 +60,17 @@ def is_gone(process):
         return True
 
 
+def make_endless(path, text):
+    """The text and then a terabyte of zeros, which take no room on the disk and many minutes to pass over."""
+    path.with_name("endless").write_bytes(text)
+    os.truncate(path.with_name("endless"), 2**40)
+    path.with_name("endless").replace(path)
+
+
+def is_in_the_zeros(process):
+    return process.io_counters().read_chars > 2**27
+
+
 def bearer(token):
     return {"Authorization": f"Bearer {token}"}
 

@@ -1,5 +1,6 @@
 """Whatever goes wrong, an incident has a clear status and the store opens."""
 
+import gzip
 import json
 import os
 import shutil
@@ -17,6 +18,8 @@ from server.running import (
     Server,
     eventually,
     is_gone,
+    is_in_the_zeros,
+    make_endless,
     problem_of,
     tcpwhy,
     tcpwhy_json,
@@ -44,21 +47,17 @@ def store_file(data_dir, path):
 
 
 def hanging(server):
-    """An incident whose analysis waits for ever, on a pipe in place of its file, and the process of that analysis."""
-    incident = store_file(server.data_dir, SYN_CAPTURE)
-    original = incident.path_of(incident.files[0])
-    original.unlink()
-    os.mkfifo(original)
+    """An incident whose analysis does not end, and the process of that analysis."""
+    incident = store_file(server.data_dir, IDLE_DUMPS)
+    make_endless(incident.path_of(incident.files[0]), gzip.decompress(IDLE_DUMPS.read_bytes()))
     server.until("analyzing", incident.id)
-    eventually(lambda: list(incident.folder.glob("cache/*/scratch")))
-    (process,) = server.process.children()
+    (process,) = eventually(server.process.children)
+    eventually(lambda: is_in_the_zeros(process))
     return incident.id, process
 
 
 def unhang(server, incident_id):
-    original = server.data_dir / "incidents" / incident_id / "files" / "1"
-    original.unlink()
-    shutil.copy(SYN_CAPTURE, original)
+    shutil.copy(IDLE_DUMPS, server.data_dir / "incidents" / incident_id / "files" / "1")
 
 
 def begin_upload(server):
