@@ -120,7 +120,7 @@ class Workers:
                 # Restored without their caches, analyzed by an older version, or left by a killed import.
                 backlog = [entry.incident.id for entry in self._listing.entries() if entry.outcome is None]
                 with self._changed:
-                    self._backlog = backlog
+                    self._backlog = [waiting for waiting in backlog if waiting not in self._not_before_s]
                     self._changed.notify_all()
             except Exception:
                 log.exception("Housekeeping failed")
