@@ -1,7 +1,5 @@
 """A command that runs short of memory, disk, open files or patience."""
 
-import _thread
-import operator
 import subprocess
 from unittest.mock import Mock
 
@@ -11,7 +9,6 @@ from captures.wrappers import RAW
 from server.running import SYN_CAPTURE, TCPWHY
 
 from fixtures.scenarios import HANDSHAKE, Story, frames
-from tcpwhy import _native
 
 
 @pytest.mark.parametrize(
@@ -36,11 +33,3 @@ def test_more_overlapping_captures_than_the_soft_limit_on_open_files(tmp_path):
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert f"{len(packets)} segments" in done.stdout
     assert done.stdout.endswith("And 80 more, which --json lists.\n")
-
-
-def test_a_signal_stops_the_reading_of_text_that_has_no_samples(tmp_path):
-    (tmp_path / "prose").write_bytes(b"\n" * 2**19 + b"ESTAB 0 0 192.0.2.1:1 192.0.2.2:2\n")
-    log = _native.TextLog(tmp_path / "prose", 1, 1, 1000)
-    with pytest.raises(KeyboardInterrupt):
-        list(map(operator.call, [_thread.interrupt_main, log.next_samples]))  # with no bytecode between the two
-    assert log.finish(None).samples == 0

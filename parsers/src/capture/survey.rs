@@ -21,8 +21,6 @@ const EDGE_SEGMENTS: usize = 128;
 const MAX_ROUTES: usize = 1024;
 /// No path has this many capture points. The bound keeps thousands of like files from being paired each with each.
 const MAX_SIGHTINGS: usize = 32;
-/// Well under a second's worth.
-const RECORDS_BETWEEN_CHECKS: u64 = 1 << 18;
 /// Sequence numbers above this were drawn at random, so they identify a segment even after NAT changed its addresses.
 const RANDOM_SEQ: u32 = 1 << 24;
 /// Closer than this, a second sighting is a copy of the frame. Further apart it is a resend, which pairs ambiguously.
@@ -79,17 +77,12 @@ pub struct Survey {
 }
 
 impl Survey {
-    /// An error of `go_on`, which is called now and then, ends the reading.
-    pub fn add<E: From<Error>>(&mut self, input: &Input, go_on: impl Fn() -> Result<(), E>) -> Result<Findings, E> {
+    pub fn add(&mut self, input: &Input) -> Result<Findings, Error> {
         let mut reader = open(input)?;
         let mut sample = Sample::default();
         let mut routes = HashMap::default();
         let mut seen_before: HashMap<u64, Sighting> = HashMap::default();
-        for count in 1u64.. {
-            let Some(record) = reader.next_record() else { break };
-            if count % RECORDS_BETWEEN_CHECKS == 0 {
-                go_on()?;
-            }
+        while let Some(record) = reader.next_record() {
             let Record::Segment(segment) = record else { continue };
             let (key, sighting) = (identity(&segment), Sighting::of(&segment));
             sample.offer(key, sighting);

@@ -9,6 +9,7 @@ use std::sync::Mutex;
 use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
 
+use super::signals::interruptible;
 use crate::capture::cut::{self, FrameId};
 use crate::capture::native::NativeReader;
 use crate::capture::survey::{self, Route, Sighting};
@@ -65,20 +66,21 @@ impl CaptureInput {
 
     /// Reads up to the first segment at or after that frame.
     fn probe(&self, py: Python, frames: u32) -> PyResult<CaptureSummary> {
-        let read = |reader: &mut dyn Reader| {
+        let input = self.0.clone();
+        let read = move |reader: &mut dyn Reader| {
             let mut records = std::iter::from_fn(|| reader.next_record());
             records.find(|record| matches!(record, Record::Segment(segment) if segment.place.frame >= frames));
         };
-        py.detach(|| {
-            if self.0.format != Format::Native {
-                let mut reader = capture::open(&self.0)?;
+        interruptible(py, move || {
+            if input.format != Format::Native {
+                let mut reader = capture::open(&input)?;
                 read(reader.as_mut());
                 return Ok(reader.finish().into());
             }
-            let mut reader = Box::new(NativeReader::open(&self.0)?);
+            let mut reader = Box::new(NativeReader::open(&input)?);
             read(reader.as_mut());
             Ok(CaptureSummary { foreign_frames: reader.foreign_frames(), ..reader.finish().into() })
-        })
+        })?
     }
 }
 
@@ -93,7 +95,7 @@ fn cut_frames(
     payload: bool,
 ) -> PyResult<(Vec<FrameId>, BTreeSet<u32>)> {
     let inputs: Vec<Input> = inputs.into_iter().map(|input| input.0).collect();
-    let cut = py.detach(|| cut::cut(&inputs, &frames, BufWriter::new(File::create(target)?), payload))?;
+    let cut = interruptible(py, move || cut::cut(&inputs, &frames, BufWriter::new(File::create(target)?), payload))??;
     Ok((cut.frames, cut.foreign_sources))
 }
 
@@ -167,7 +169,10 @@ impl Survey {
     }
 
     fn add(&mut self, py: Python, input: CaptureInput) -> PyResult<Surveyed> {
-        let found = py.detach(|| self.0.add(&input.0, || Python::attach(|py| py.check_signals())))?;
+        let mut survey = std::mem::take(&mut self.0);
+        let found;
+        (found, self.0) = interruptible(py, move || (survey.add(&input.0), survey))?;
+        let found = found?;
         let shared = found.shared.into_iter().map(|(there, here)| (sighting_tuple(there), sighting_tuple(here)));
         Ok((found.summary.into(), found.routes.into_iter().map(route_tuple).collect(), shared.collect()))
     }

@@ -2,6 +2,7 @@
 
 mod arrow;
 mod capture;
+mod signals;
 mod text;
 mod track;
 

@@ -8,14 +8,13 @@ use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 
 use super::arrow::ArrowTable;
+use super::signals::interruptible;
 use crate::text::excerpt;
 use crate::text::log::{self, Log};
 use crate::text::ss::columns::Columns;
 
 /// Half of a DuckDB row group: few enough statements, and about 25 MB.
 const BATCH_ROWS: usize = 61_440;
-/// Text without samples can go on for minutes, and Ctrl-C should not wait for it.
-const LINES_BETWEEN_SIGNALS: usize = 1 << 18;
 
 /// The box matters: a log holds AVX vectors, which need more alignment than Python gives an object.
 #[pyclass(frozen)]
@@ -40,6 +39,12 @@ fn finished() -> PyErr {
     PyRuntimeError::new_err("the text was read to its end already")
 }
 
+impl TextLog {
+    fn take(&self) -> PyResult<Box<Log>> {
+        self.0.lock().map_err(|_| finished())?.take().ok_or_else(finished)
+    }
+}
+
 #[pymethods]
 impl TextLog {
     #[new]
@@ -55,18 +60,15 @@ impl TextLog {
 
     /// The next samples and the bytes read so far, or None at the end.
     fn next_samples(&self, py: Python) -> PyResult<Option<(ArrowTable, u64)>> {
-        py.detach(|| {
-            let mut guard = self.0.lock().map_err(|_| finished())?;
-            let log = guard.as_mut().ok_or_else(finished)?;
-            while !log.read_on(BATCH_ROWS, LINES_BETWEEN_SIGNALS) {
-                Python::attach(|py| py.check_signals())?;
-            }
-            Ok(log.next_samples(BATCH_ROWS).map(|batch| (ArrowTable(vec![batch]), log.bytes_read())))
-        })
+        let mut log = self.take()?;
+        let (batch, log) = interruptible(py, move || (log.next_samples(BATCH_ROWS), log))?;
+        let bytes_read = log.bytes_read();
+        *self.0.lock().map_err(|_| finished())? = Some(log);
+        Ok(batch.map(|batch| (ArrowTable(vec![batch]), bytes_read)))
     }
 
     fn finish(&self, py: Python, interval_s: Option<f64>) -> PyResult<TextSummary> {
-        let summary = self.0.lock().map_err(|_| finished())?.take().ok_or_else(finished)?.finish(interval_s);
+        let summary = self.take()?.finish(interval_s);
         Ok(TextSummary {
             samples: summary.samples,
             sockets: Py::new(py, ArrowTable(summary.sockets))?,
@@ -91,7 +93,7 @@ fn no_samples() -> ArrowTable {
 
 #[pyfunction]
 fn text_lines(py: Python, path: PathBuf, first: u32, count: usize, max_line_bytes: usize) -> PyResult<Vec<String>> {
-    Ok(py.detach(|| excerpt::read(&path, first, count, max_line_bytes))?)
+    Ok(interruptible(py, move || excerpt::read(&path, first, count, max_line_bytes))??)
 }
 
 #[pyclass(frozen, get_all)]
@@ -102,8 +104,8 @@ pub struct LoneDump {
 }
 
 #[pyfunction]
-fn lone_dump(py: Python, path: PathBuf, name: &str, max_line_bytes: usize) -> PyResult<Option<LoneDump>> {
-    let found = py.detach(|| log::LoneDump::read(&path, name, max_line_bytes))?;
+fn lone_dump(py: Python, path: PathBuf, name: String, max_line_bytes: usize) -> PyResult<Option<LoneDump>> {
+    let found = interruptible(py, move || log::LoneDump::read(&path, &name, max_line_bytes))??;
     Ok(found.map(|log::LoneDump { sockets, stamp_s, line_to_stamp }| LoneDump { sockets, stamp_s, line_to_stamp }))
 }
 

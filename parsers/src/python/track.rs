@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 use std::net::IpAddr;
-use std::sync::Mutex;
 use std::sync::mpsc::Receiver;
+use std::sync::{Mutex, PoisonError};
 use std::thread::JoinHandle;
 
 use pyo3::exceptions::PyRuntimeError;
@@ -11,6 +11,7 @@ use pyo3::prelude::*;
 
 use super::arrow::ArrowTable;
 use super::capture::{CaptureInput, CaptureSummary};
+use super::signals::receive;
 use crate::segment::{Address, Endpoint};
 use crate::track::run::{self, Outcome, Step};
 use crate::track::tables::Batches;
@@ -88,9 +89,9 @@ impl Tracking {
         this
     }
 
-    fn __next__(&self, py: Python) -> Option<(f64, Tables)> {
-        let step = py.detach(|| self.steps.lock().ok()?.recv().ok())?;
-        Some((step.done, by_name(step.tables)))
+    fn __next__(&mut self, py: Python) -> PyResult<Option<(f64, Tables)>> {
+        let steps = self.steps.get_mut().unwrap_or_else(PoisonError::into_inner);
+        Ok(receive(py, steps)?.map(|step| (step.done, by_name(step.tables))))
     }
 
     /// The tables by name, each source's summary, and the host names that stand-in addresses stand for.

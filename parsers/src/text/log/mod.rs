@@ -84,23 +84,16 @@ impl Log {
 
     /// About `rows` more samples, or None at the end of the file.
     pub fn next_samples(&mut self, rows: usize) -> Option<RecordBatch> {
-        self.read_on(rows, usize::MAX);
-        (self.table.columns.rows() > 0).then(|| self.table.columns.take())
-    }
-
-    /// Reads at most `lines`, and tells whether `next_samples` has nothing left to read.
-    pub fn read_on(&mut self, rows: usize, mut lines: usize) -> bool {
         let mut line = std::mem::take(&mut self.line);
-        while self.table.columns.rows() < rows && lines > 0 {
+        while self.table.columns.rows() < rows {
             let Some(number) = self.lines.read(&mut line) else {
                 self.close_record();
                 break;
             };
             self.read(&line, number);
-            lines -= 1;
         }
         self.line = line;
-        lines > 0
+        (self.table.columns.rows() > 0).then(|| self.table.columns.take())
     }
 
     pub fn finish(self, interval_s: Option<f64>) -> Summary {

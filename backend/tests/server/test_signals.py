@@ -1,0 +1,47 @@
+"""Ctrl-C and `kill` end a command in the middle of any read."""
+
+import gzip
+import signal
+import subprocess
+
+import psutil
+import pytest
+from server.running import IDLE_DUMPS, PATIENCE_S, ROOT, TCPWHY, environment, eventually, is_in_the_zeros, make_endless
+
+# Enough for the head of a file to look like text.
+TEXT_BYTES = 2**18
+
+
+def repeated(name):
+    text = (ROOT / "fixtures" / "pasted" / name).read_bytes()
+    return text * (TEXT_BYTES // len(text))
+
+
+STARTS = {
+    "ss dumps": lambda: gzip.decompress(IDLE_DUMPS.read_bytes()),
+    "a line without end": lambda: gzip.decompress(IDLE_DUMPS.read_bytes()) + b"ESTAB",
+    "one dump": lambda: (ROOT / "fixtures" / "pasted" / "memory-only.ss.txt").read_bytes() + b"\n" * TEXT_BYTES,
+    "tcpdump's text": lambda: repeated("epoch-sack.tcpdump.txt"),
+}
+
+
+@pytest.mark.parametrize("start", STARTS)
+@pytest.mark.parametrize(("command", "interruption"), [("analyze", signal.SIGINT), ("query", signal.SIGTERM)])
+def test_a_signal_does_not_wait_for_the_end_of_the_file(tmp_path, start, command, interruption):
+    make_endless(endless := tmp_path / "endless.txt", STARTS[start]())
+    (scratch := tmp_path / "scratch").mkdir()
+    process = psutil.Popen(
+        [*TCPWHY, command, *(["SELECT 1"] if command == "query" else []), endless, IDLE_DUMPS],
+        env=environment() | {"TMPDIR": str(scratch)},
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    try:
+        eventually(lambda: any(map(is_in_the_zeros, [process, *process.children()])))
+        process.send_signal(interruption)
+        _, complaints = process.communicate(timeout=PATIENCE_S)
+    finally:
+        if process.poll() is None:
+            process.kill()
+    assert (process.returncode, complaints) == (128 + interruption, b"")
+    assert list(scratch.iterdir()) == []
