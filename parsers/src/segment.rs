@@ -154,6 +154,13 @@ pub struct ReadSummary {
 /// One file's records, in file order. Damage ends the records early and leaves a warning.
 pub trait Reader: Send {
     fn next_record(&mut self) -> Option<Record>;
+    /// Fills `records` up to `count`, or to the end of the file.
+    fn fill(&mut self, records: &mut Vec<Record>, count: usize) {
+        while records.len() < count {
+            let Some(record) = self.next_record() else { break };
+            records.push(record);
+        }
+    }
     /// Bytes of the file on disk consumed so far, for progress.
     fn bytes_read(&self) -> u64;
     fn finish(self: Box<Self>) -> ReadSummary;

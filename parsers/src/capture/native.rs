@@ -92,6 +92,8 @@ impl NativeReader {
 }
 
 impl Reader for NativeReader {
+    // Inlined into `fill` with all that it calls, so that a record is not copied from one call to the next.
+    #[inline(always)]
     fn next_record(&mut self) -> Option<Record> {
         loop {
             let frame = self.frames.next_frame()?;

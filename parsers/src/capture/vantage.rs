@@ -49,6 +49,18 @@ pub fn open_vantage(inputs: Vec<Input>) -> VantageReader {
 }
 
 impl VantageReader {
+    /// Fills `records` up to `count`, or to the end of the files.
+    pub fn fill(&mut self, records: &mut Vec<Record>, count: usize) {
+        // With nothing to merge, records go straight to their place. The last one is held back, as always.
+        if let ([file], [], 0) = (&mut self.open[..], &self.waiting[..], self.recent.len()) {
+            records.push(file.next);
+            file.reader.fill(records, count);
+            file.next = records.pop().expect("one was pushed");
+        }
+        let wanted = count.saturating_sub(records.len());
+        records.extend(std::iter::from_fn(|| self.next_record()).take(wanted));
+    }
+
     #[inline]
     pub fn next_record(&mut self) -> Option<Record> {
         loop {

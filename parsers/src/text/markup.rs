@@ -80,6 +80,10 @@ pub fn unquote(line: &str) -> &str {
 /// A record's later line without the kind of prefix that its first line had: the same but for its numbers, and for
 /// the `-` that grep puts in place of `:` on lines of context.
 pub fn strip_like<'a>(line: &'a str, prefix: &str) -> &'a str {
+    // The usual case, and memcmp is slow on an empty string's dangling pointer.
+    if prefix.is_empty() {
+        return line;
+    }
     let marks = prefix.trim_ascii_end();
     let padding = &prefix[marks.len()..];
     let ends_alike = |rest: &&str| !marks.ends_with(char::is_alphanumeric) || rest.starts_with([' ', '\t']);

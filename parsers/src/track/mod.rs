@@ -89,7 +89,8 @@ impl Settings {
 type Key = (u128, u128, u32);
 
 fn key(from: Endpoint, to: Endpoint) -> Key {
-    let [from, to] = [from, to].map(|end| (end.port, u128::from_ne_bytes(end.address.0)));
+    let ordered = |end: Endpoint| (end.port, u128::from_ne_bytes(end.address.0));
+    let (from, to) = (ordered(from), ordered(to));
     let (low, high) = if from < to { (from, to) } else { (to, from) };
     (low.1, high.1, u32::from(low.0) << 16 | u32::from(high.0))
 }

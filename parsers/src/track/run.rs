@@ -68,7 +68,7 @@ fn decode(
     loop {
         let mut records = spare.try_recv().unwrap_or_default();
         records.clear();
-        records.extend(std::iter::from_fn(|| reader.next_record()).take(RECORDS_PER_HANDOVER));
+        reader.fill(&mut records, RECORDS_PER_HANDOVER);
         let done = reader.bytes_read() as f64 / reader.total_bytes().max(1) as f64;
         if records.is_empty() || full.send((records, done)).is_err() {
             return reader.finish();

@@ -78,7 +78,7 @@ impl Frames {
         Ok(pcap::Pcap::read_header(buffer)?.map(Kind::Pcap))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn next_frame(&mut self) -> Option<Frame<'_>> {
         if self.stop.is_some() {
             return None;

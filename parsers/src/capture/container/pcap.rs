@@ -26,7 +26,7 @@ pub struct Pcap {
 
 impl Pcap {
     /// None when the file is not a pcap.
-    #[inline]
+    #[inline(always)]
     pub fn read_header(buffer: &mut Buffer) -> Result<Option<Self>, Stop> {
         for order in [ByteOrder::Little, ByteOrder::Big] {
             let (ns_per_tick, record_header_bytes) = match order.u32(buffer.peek(4)?, 0) {
@@ -46,14 +46,15 @@ impl Pcap {
         Ok(None)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn next_frame(&mut self, buffer: &mut Buffer) -> Result<Located, Stop> {
         // Files joined with `cat` have file headers between records.
         while let Some(next_file) = Self::read_header(buffer)? {
             *self = next_file;
         }
         let header = buffer.peek(self.record_header_bytes)?;
-        let [seconds, ticks, kept_bytes, wire_bytes] = [0, 4, 8, 12].map(|at| self.order.u32(header, at));
+        let word = |at| self.order.u32(header, at);
+        let (seconds, ticks, kept_bytes, wire_bytes) = (word(0), word(4), word(8), word(12));
         let fraction_ns = i64::from(ticks) * self.ns_per_tick;
         if kept_bytes.max(wire_bytes) > MAX_FRAME_BYTES {
             return Err(Stop::Damaged(format!("the next one claims {} bytes", kept_bytes.max(wire_bytes))));

@@ -65,7 +65,7 @@ impl<'a> Cursor<'a> {
 /// A field of a header that has been taken whole.
 #[inline]
 pub fn field<const N: usize>(header: &[u8], at: usize) -> [u8; N] {
-    std::array::from_fn(|index| header[at + index])
+    *header[at..].first_chunk().expect("the header is long enough")
 }
 
 #[inline]

@@ -55,7 +55,7 @@ impl Context {
 }
 
 /// Ends with a record, or at a fragment.
-#[inline]
+#[inline(always)]
 fn walk(mut layer: Layer, cursor: &mut Cursor, context: &mut Context) -> Result<Result<Record, Fragment>, Skip> {
     loop {
         layer = match layer {
@@ -82,7 +82,7 @@ impl Decoder {
         Self { max_tunnel_depth, reassembly: Reassembly::default(), parts: Vec::new() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn decode(&mut self, frame: &Frame, place: Place) -> Result<Record, Skip> {
         let mut cursor = Cursor::new(frame.bytes, frame.envelope.wire_bytes as usize);
         let mut context = Context { place, max_tunnel_depth: self.max_tunnel_depth, ..Context::default() };

@@ -15,7 +15,7 @@ const TIMESTAMPS: u8 = 8;
 
 const FIXED_HEADER_BYTES: usize = 20;
 
-#[inline]
+#[inline(always)]
 pub fn record(cursor: &mut Cursor, context: &Context) -> Result<Record, Skip> {
     let ports = cursor.take::<4>()?;
     let from = Endpoint { address: context.from, port: be16(ports, 0) };
@@ -44,7 +44,7 @@ pub fn record(cursor: &mut Cursor, context: &Context) -> Result<Record, Skip> {
     }))
 }
 
-#[inline]
+#[inline(always)]
 fn options(mut bytes: &[u8], cut: bool) -> Options {
     let mut options = Options { cut, ..Options::default() };
     loop {

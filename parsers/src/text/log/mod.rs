@@ -130,7 +130,7 @@ impl Log {
         }
         if let Some((prefix_bytes, row)) = head::find(line) {
             self.close_record();
-            if head::is_header(&line[..prefix_bytes]) {
+            if prefix_bytes > 0 && head::is_header(&line[..prefix_bytes]) {
                 self.read_header(&line[..prefix_bytes], number);
             }
             return self.record.open(line, number, prefix_bytes, &row);
