@@ -1,5 +1,7 @@
 """The `tcpwhy` command. A command's module is imported only when it runs, so that `analyze` starts fast."""
 
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -26,6 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     module, function = args.run.split(":")
     # Unwinding removes scratch folders and stops child processes.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    atexit.register(gc.freeze)  # or Python searches every module for garbage on its way out
     _allow_many_files()
     try:
         status: int | None = getattr(importlib.import_module(f"tcpwhy.cli.{module}"), function)(args)

@@ -17,8 +17,8 @@ from tcpwhy.store.incidents import Incident
 from tcpwhy.store.outcomes import WorstFinding
 from tcpwhy.store.staging import CHUNK_BYTES, Staging, check_size
 
-# Enough to know a small repeat, for which no process need be started.
-HEAD_START_S = 0.05
+# Hashing this much takes less time than starting a process, which a repeat does not need.
+SMALL_BYTES = 10_000_000
 
 
 @dataclass
@@ -73,7 +73,8 @@ def _analyze_unless_repeated(
     def unwanted() -> bool:
         return stopping() or (is_repeat.done() and is_repeat.result())
 
-    wait([is_repeat], HEAD_START_S)
+    if sum(file.size_bytes for file in draft.files) < SMALL_BYTES:
+        wait([is_repeat])
     with suppress(CancelledError):
         if not unwanted():
             outcome, draft.pins = build_outcome(draft, progress, unwanted)

@@ -10,6 +10,7 @@ from duckdb import DuckDBPyConnection
 from tcpwhy import _native, limits
 from tcpwhy.ingest.gather import Source
 from tcpwhy.ingest.lending import lent
+from tcpwhy.ingest.reading import WatchedSocket
 from tcpwhy.ingest.request import Options, Progress
 from tcpwhy.ingest.sample_writer import SampleWriter
 
@@ -23,8 +24,6 @@ VIEWS = """
     SELECT r.*, d.stamp_s, d.time_s, s.conn, s.side
     FROM private.sample_rows r JOIN private.dumps d USING (source, dump) JOIN private.sockets s USING (socket)
 """
-
-WatchedSocket = tuple[str, int, str, int, int | None, int | None, int | None]
 
 
 @dataclass
@@ -51,8 +50,9 @@ def load_texts(
 ) -> list[TextSource]:
     """Creates the tables, and fills them from each file."""
     nothing = _native.TextLog.empty().finish(None)
-    # In one transaction, DuckDB does not stop to compress the samples again after each batch.
-    db.execute("BEGIN")
+    # In one transaction, DuckDB does not stop to compress the samples again after each batch. It gets one
+    # thread, as the parser is the slower and must not wait for a core.
+    db.execute("SET threads = 1; BEGIN")
     with lent(db, new_sockets=nothing.sockets, new_dumps=nothing.dumps, new_facts=nothing.facts):
         db.execute(TABLES.read_text())
     texts, next_socket, writer = [], 1, SampleWriter(db)
@@ -66,7 +66,7 @@ def load_texts(
         next_socket += len(summary.sockets)
         texts.append(_describe(source, summary))
     writer.finish()
-    db.execute(f"{VIEWS}; COMMIT")
+    db.execute(f"{VIEWS}; RESET threads; COMMIT")
     return texts
 
 

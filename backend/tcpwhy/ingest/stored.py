@@ -14,6 +14,7 @@ from tcpwhy.errors import CrashedError, UserError
 from tcpwhy.ingest.request import InputFile, Options, Pins, Progress
 from tcpwhy.isolation import CancelledError, report_progress, run_isolated
 from tcpwhy.store import incidents, outcomes, queue
+from tcpwhy.store.analysis import disk_errors
 from tcpwhy.store.disk import NotFoundError, new_id, sync
 from tcpwhy.store.folder import Store
 from tcpwhy.store.incidents import ANALYSIS_LOCK, Incident
@@ -144,33 +145,32 @@ def _tee(incident: Incident, progress: Progress | None) -> Progress:
 
 
 def _build(incident: Incident, folder: Path) -> tuple[Outcome, dict[str, Any]]:
-    """The child's work. Its imports are here because the parent has no use for them."""
-    import duckdb
-
+    """The child's work. Its imports are here because the parent has no use for them, and the tracker starts first."""
     from tcpwhy.ingest.pipeline import analyze
-    from tcpwhy.report.build import summary
-    from tcpwhy.report.findings import findings
 
     scratch = folder / "scratch"
     scratch.mkdir()
-    try:
-        with analyze(
+    with (
+        disk_errors(),
+        analyze(
             files_of(incident),
             options_of(incident),
             pins=pins_of(incident),
             into=folder / DATABASE,
             scratch=scratch,
             progress=report_progress,
-        ) as analysis:
-            report = summary(analysis.db)
-            worst = [
-                WorstFinding(found.id, found.rule, found.title, found.severity, found.connection, found.cost_s)
-                for found in findings(analysis.db, limit=1)
-            ]
-            # Closing would do this too, but keeps quiet about a full disk.
-            analysis.db.execute("CHECKPOINT")
-    except (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
-        raise OSError(str(error).rpartition(": ")[2]) from error
+        ) as analysis,
+    ):
+        from tcpwhy.report.build import summary
+        from tcpwhy.report.findings import findings
+
+        report = summary(analysis.db)
+        worst = [
+            WorstFinding(found.id, found.rule, found.title, found.severity, found.connection, found.cost_s)
+            for found in findings(analysis.db, limit=1)
+        ]
+        # Closing would do this too, but keeps quiet about a full disk.
+        analysis.db.execute("CHECKPOINT")
     shutil.rmtree(scratch)
     sync(folder / DATABASE)
     sync(folder)

@@ -1,15 +1,12 @@
 """Runs each vantage through the tracker, and its tables into the database."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from duckdb import DuckDBPyConnection
 
 from tcpwhy import _native
 from tcpwhy.ingest.lending import lent
-from tcpwhy.ingest.request import Options, Progress
-from tcpwhy.ingest.samples import watched_sockets
-from tcpwhy.ingest.vantages import Vantage
+from tcpwhy.ingest.reading import Reading
 
 _ADD_STRAGGLERS = """
 UPDATE private.flows f SET end_s = s.end_s, closing_s = f.closing_s + s.closing_s, segments = f.segments + s.segments,
@@ -29,17 +26,8 @@ class Tracked:
     rows: dict[str, int] = field(default_factory=dict)
 
 
-def track(
-    db: DuckDBPyConnection,
-    vantages: Sequence[Vantage],
-    options: Options,
-    *,
-    has_sockets: bool,
-    keep_packets: bool,
-    progress: Progress,
-) -> Tracked:
-    tracked = Tracked()
-    sockets = watched_sockets(db) if has_sockets and vantages else []
+def track(db: DuckDBPyConnection, reading: Reading, *, has_sockets: bool) -> Tracked:
+    tracked, vantages, keep_packets = Tracked(), reading.plan.vantages, reading.keep_packets
     always = {"flows", *(["progress"] if has_sockets else []), *(["packets", "spans"] if keep_packets else [])}
 
     def load(name: str, table: _native.ArrowTable) -> None:
@@ -54,24 +42,13 @@ def track(
     # The tracker's threads keep the cores busy, and DuckDB's parallel insert takes twice the work of its serial one.
     # Within one transaction, rows are compressed as they come and skip the write-ahead log.
     db.execute("SET threads = 1; SET write_buffer_row_group_count = 1; BEGIN")
-    # With no capture, a vantage of no files still gives the tables their columns.
-    for vantage in vantages or [Vantage(1, [], [], 0.0, None, "none")]:
-        tracking = _native.Tracking(
-            vantage.inputs,
-            vantage=vantage.id,
-            first_flow=tracked.rows.get("flows", 0) + 1,
-            clock_offset_s=vantage.clock_offset_s,
-            span_s=(options.since_s, options.until_s),
-            addresses=options.addresses,
-            ports=options.ports,
-            sockets=sockets,
-            keep_packets=keep_packets,
-        )
+    for vantage in reading.vantages:
+        tracking = reading.tracking(vantage, tracked.rows.get("flows", 0) + 1)
         for done, tables in tracking:
             for name, table in tables.items():
                 load(name, table)
             if vantages:
-                progress("Following connections", (vantage.id - 1 + done) / len(vantages))
+                reading.progress("Following connections", (vantage.id - 1 + done) / len(vantages))
         tables, summaries, host_names = tracking.finish()
         for name in list(tables):
             load(name, tables.pop(name))

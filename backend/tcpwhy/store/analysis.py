@@ -1,5 +1,7 @@
 """The analysis of one incident: a DuckDB database that is written once and can always be rebuilt."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -53,6 +55,19 @@ def create_analysis(path: Path | None, spill: Path, input_bytes: int) -> "DuckDB
     # Bit-packing wins for nearly every column, so trying the other methods only takes time.
     db.execute("SET enable_progress_bar = false; SET force_compression = 'bitpacking';" + _script("tables.sql"))
     return db
+
+
+@contextmanager
+def disk_errors() -> Iterator[None]:
+    """Raises OSError for DuckDB's failures to write."""
+    try:
+        yield
+    except Exception as error:
+        import duckdb
+
+        if isinstance(error, duckdb.IOException | duckdb.FatalException | duckdb.TransactionException):
+            raise OSError(str(error).rpartition(": ")[2]) from error
+        raise
 
 
 def publish_views(db: "DuckDBPyConnection") -> None:

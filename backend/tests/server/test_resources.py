@@ -1,6 +1,7 @@
 """A command that runs short of memory, disk, open files or patience."""
 
 import subprocess
+import sys
 from unittest.mock import Mock
 
 import duckdb
@@ -33,3 +34,9 @@ def test_more_overlapping_captures_than_the_soft_limit_on_open_files(tmp_path):
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert f"{len(packets)} segments" in done.stdout
     assert done.stdout.endswith("And 80 more, which --json lists.\n")
+
+
+def test_the_tracker_can_start_before_duckdb_is_loaded():
+    modules = "tcpwhy.cli.analyze, tcpwhy.ingest.stored, tcpwhy.ingest.pipeline"
+    check = f"import sys, {modules}; print('duckdb' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", check], text=True) == "False\n"

@@ -1,0 +1,76 @@
+"""Fills an analysis from its sources, step by step."""
+
+from dataclasses import replace
+
+from duckdb import DuckDBPyConnection
+
+from tcpwhy.errors import UserError
+from tcpwhy.ingest import quality, sources
+from tcpwhy.ingest.clocks import align_samples
+from tcpwhy.ingest.connections import build_connections
+from tcpwhy.ingest.gather import Source
+from tcpwhy.ingest.pairing import pair_vantages
+from tcpwhy.ingest.reading import Reading
+from tcpwhy.ingest.request import Options, Pins
+from tcpwhy.ingest.samples import load_texts, watched_sockets
+from tcpwhy.ingest.sockets import match_sockets, scattered_logs
+from tcpwhy.ingest.tracking import track
+from tcpwhy.rules.judge import judge
+from tcpwhy.store.analysis import publish_views, rows
+
+_TEXT_ROWS = """
+SELECT (SELECT count(*) FROM private.sample_rows) AS timeline, (SELECT count(*) FROM private.host_facts) AS host_facts
+"""
+
+
+def fill(db: DuckDBPyConnection, reading: Reading) -> Pins:
+    gathered, options, keep_packets = reading.gathered, reading.options, reading.keep_packets
+    pins, progress = gathered.pins, reading.progress
+    by_id = {source.id: source for source in gathered.sources}
+    text_sources = [source for source in gathered.sources if source.form == "text"]
+    texts = load_texts(db, text_sources, options, progress) if text_sources or keep_packets else []
+    has_sockets = any(text.kind == "ss" for text in texts)
+    if text_sources:
+        reading.begin([text.source for text in texts if text.has_packets], watched_sockets(db) if has_sockets else [])
+    plan = reading.plan
+    warnings = [*gathered.warnings, *(warning for text in texts for warning in text.warnings), *plan.warnings]
+
+    tracked = track(db, reading, has_sockets=has_sockets)
+    progress("Looking for faults", None)
+    paired = len(plan.vantages) > 1
+    if paired:
+        pair_vantages(db, len(plan.vantages), tracked)
+    flaws, places = quality.assess(db, {v.id: by_id[v.source_ids[0]].name for v in plan.vantages})
+    warnings += sources.record_captures(db, by_id, plan.vantages, tracked, places)
+
+    reference, clocks = plan.reference_source, {}
+    if has_sockets:
+        alignment = align_samples(db, texts, options, pins)
+        reference, clocks = reference or alignment.reference_source, alignment.clocks
+        warnings += alignment.warnings
+    if texts or keep_packets:
+        match_sockets(db, clocks, options)
+        tracked.rows |= rows(db, _TEXT_ROWS)[0]
+    if sum(text.kind == "ss" for text in texts) > 1:
+        warnings += scattered_logs(db)
+    sources.record_texts(db, texts, clocks)
+    if not tracked.rows["flows"] and not tracked.rows.get("timeline"):
+        raise UserError(_why_nothing(warnings, options, was_read=bool(plan.vantages or has_sockets), names=by_id))
+
+    build_connections(db, paired=paired, has_sockets=has_sockets, keep_packets=keep_packets)
+    judge(db, {name for name, count in tracked.rows.items() if count})
+    remarks = [*(("warning", text) for text in dict.fromkeys(warnings)), *(("quality", text) for text in flaws)]
+    sources.insert(db, "remarks", remarks)
+    if keep_packets:
+        publish_views(db)
+    return replace(pins, reference_source=reference)
+
+
+def _why_nothing(warnings: list[str], options: Options, *, was_read: bool, names: dict[int, Source]) -> str:
+    files = ", ".join(source.name for source in names.values())
+    narrowed = options.addresses or options.ports or options.since_s is not None or options.until_s is not None
+    if was_read and narrowed:
+        warnings = [*warnings, f"No TCP in {files} is within the given times, addresses and ports."]
+    elif not warnings:
+        warnings = [f"There is no TCP packet and no TCP socket in {files or 'the input'}: add a capture or an ss dump."]
+    return "Nothing to analyze. " + " ".join(dict.fromkeys(warnings))
