@@ -17,6 +17,8 @@ from benchmarks import loads
 PACKETS = 2_000_000
 SS_ROWS = 1_000_000
 AWKWARD_COUNT = 100_000
+# Short commands vary most, and so they run more often.
+LEAST_ROUNDS, LEAST_S = 3, 30
 TCPWHY = Path(sys.executable).with_name("tcpwhy")
 SHAPES = ("bulk", "churn")
 PEERS = (["tcptrace", "-n", "-l", "-r"], ["tshark", "-n", "-q", "-z", "expert", "-r"])
@@ -49,9 +51,12 @@ def run_once(command: Sequence[object]) -> Cost:
     return Cost(wall_s, usage.ru_maxrss / 1024, stored_bytes)
 
 
-def in_turn(*commands: Sequence[object], rounds: int = 3) -> list[Cost]:
+def in_turn(*commands: Sequence[object]) -> list[Cost]:
     """Each command's median run. They take turns, so that a busy spell of the machine slows them alike."""
-    costs = [[run_once(command) for command in commands] for _ in range(rounds)]
+    costs: list[list[Cost]] = []
+    until = time.monotonic() + LEAST_S
+    while len(costs) < LEAST_ROUNDS or time.monotonic() < until:
+        costs.append([run_once(command) for command in commands])
     return [statistics.median_low(runs) for runs in zip(*costs, strict=True)]
 
 
@@ -70,16 +75,15 @@ def store(file: Path) -> list[object]:
 def peers(folder: Path) -> Iterator[Line]:
     for shape in SHAPES:
         file = loads.traffic(folder, shape, PACKETS)
-        ours, *theirs = in_turn(analyze(file), *([*peer, file] for peer in PEERS))
-        yield f"`analyze`, {shape}", str(ours), ""
-        for peer, cost in zip(PEERS, theirs, strict=True):
-            yield f"`{peer[0]}`, {shape}", str(cost), f"{ratio(cost, ours)} `analyze`"
+        for peer in PEERS:
+            ours, theirs = in_turn(analyze(file), [*peer, file])
+            yield f"`{peer[0]}`, {shape}", str(theirs), f"{ratio(theirs, ours)} `analyze` ({ours})"
 
 
 def imports(folder: Path) -> Iterator[Line]:
     for shape in SHAPES:
         file = loads.traffic(folder, shape, PACKETS)
-        analyzed, stored = in_turn(analyze(file), store(file), rounds=7)
+        analyzed, stored = in_turn(analyze(file), store(file))
         space = f"{(stored.stored_bytes - file.stat().st_size) / PACKETS:.0f} bytes a packet"
         yield f"`import`, {shape}", str(stored), f"{ratio(stored, analyzed)} `analyze`; {space}"
 
@@ -100,7 +104,7 @@ def text(folder: Path) -> Iterator[Line]:
 
 def small(folder: Path) -> Iterator[Line]:
     connect = [sys.executable, "-c", "import duckdb; duckdb.connect()"]
-    ours, floor = in_turn(analyze(loads.traffic(folder, "churn", 100)), connect, rounds=15)
+    ours, floor = in_turn(analyze(loads.traffic(folder, "churn", 100)), connect)
     yield "`analyze`, 100 packets", str(ours), f"{ratio(ours, floor)} importing DuckDB and connecting"
 
 
