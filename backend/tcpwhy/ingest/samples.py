@@ -1,6 +1,6 @@
 """Reads text files into the tables of samples, sockets and host facts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -88,7 +88,7 @@ def _load(
     progress: Progress,
 ) -> _native.TextSummary:
     size = max(source.path.stat().st_size, 1)
-    for samples, bytes_read in _batches(log):
+    for samples, bytes_read in log:
         writer.add(samples)
         progress(f"Reading {source.name}", bytes_read / size)
     summary = log.finish(options.interval_s)
@@ -100,21 +100,6 @@ def _load(
         with lent(db, new_facts=summary.facts):
             db.execute("INSERT INTO private.host_facts FROM new_facts")
     return summary
-
-
-def _batches(log: _native.TextLog) -> Iterator[tuple[_native.ArrowTable, int]]:
-    """In a long file, each batch is parsed on another thread while DuckDB writes the one before."""
-    for _ in range(2):
-        if (batch := log.next_samples()) is None:
-            return
-        yield batch
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(1) as parser:
-        coming = parser.submit(log.next_samples)
-        while (batch := coming.result()) is not None:
-            coming = parser.submit(log.next_samples)
-            yield batch
 
 
 def _describe(source: Source, summary: _native.TextSummary) -> TextSource:

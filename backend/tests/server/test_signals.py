@@ -19,6 +19,7 @@ def repeated(name):
 
 STARTS = {
     "ss dumps": lambda: gzip.decompress(IDLE_DUMPS.read_bytes()),
+    "many batches": lambda: b"".join(b"ESTAB 0 0 192.0.2.1:1 192.0.2.2:%d\n" % (1 + n % 999) for n in range(250_000)),
     "a line without end": lambda: gzip.decompress(IDLE_DUMPS.read_bytes()) + b"ESTAB",
     "one dump": lambda: (ROOT / "fixtures" / "pasted" / "memory-only.ss.txt").read_bytes() + b"\n" * TEXT_BYTES,
     "tcpdump's text": lambda: repeated("epoch-sack.tcpdump.txt"),

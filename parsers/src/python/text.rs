@@ -1,24 +1,33 @@
 //! The text reader, as Python sees it.
 
 use std::collections::BTreeMap;
+use std::panic::resume_unwind;
 use std::path::PathBuf;
-use std::sync::Mutex;
+use std::sync::mpsc::{Receiver, sync_channel};
+use std::sync::{Mutex, PoisonError};
+use std::thread::{self, JoinHandle};
 
+use arrow_array::RecordBatch;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 
 use super::arrow::ArrowTable;
-use super::signals::interruptible;
+use super::signals::{interruptible, receive};
 use crate::text::excerpt;
 use crate::text::log::{self, Log};
 use crate::text::ss::columns::Columns;
 
 /// Half of a DuckDB row group: few enough statements, and about 25 MB.
 const BATCH_ROWS: usize = 61_440;
+/// Enough to go on parsing while DuckDB closes a row group.
+const WAITING_BATCHES: usize = 2;
 
-/// The box matters: a log holds AVX vectors, which need more alignment than Python gives an object.
-#[pyclass(frozen)]
-pub struct TextLog(Mutex<Option<Box<Log>>>);
+/// Parses on a thread of its own, while DuckDB stores the batches before.
+#[pyclass]
+pub struct TextLog {
+    batches: Mutex<Receiver<(RecordBatch, u64)>>,
+    thread: Option<JoinHandle<Log>>,
+}
 
 #[pyclass(frozen, get_all)]
 pub struct TextSummary {
@@ -35,13 +44,15 @@ pub struct TextSummary {
     warnings: Vec<String>,
 }
 
-fn finished() -> PyErr {
-    PyRuntimeError::new_err("the text was read to its end already")
-}
-
 impl TextLog {
-    fn take(&self) -> PyResult<Box<Log>> {
-        self.0.lock().map_err(|_| finished())?.take().ok_or_else(finished)
+    /// The thread stops when the batches are dropped.
+    fn start(mut log: Log) -> PyResult<Self> {
+        let (parsed, batches) = sync_channel(WAITING_BATCHES);
+        let thread = thread::Builder::new().spawn(move || {
+            while log.next_samples(BATCH_ROWS).is_some_and(|batch| parsed.send((batch, log.bytes_read())).is_ok()) {}
+            log
+        })?;
+        Ok(Self { batches: Mutex::new(batches), thread: Some(thread) })
     }
 }
 
@@ -49,26 +60,29 @@ impl TextLog {
 impl TextLog {
     #[new]
     fn new(path: PathBuf, source: u32, first_socket: u32, max_line_bytes: usize) -> PyResult<Self> {
-        Ok(Self(Mutex::new(Some(Log::open(&path, source, first_socket, max_line_bytes)?.into()))))
+        Self::start(Log::open(&path, source, first_socket, max_line_bytes)?)
     }
 
     /// A log with nothing in it, whose summary shows the tables' columns.
     #[staticmethod]
     fn empty() -> PyResult<Self> {
-        Ok(Self(Mutex::new(Some(Log::from_bytes(Vec::new())?.into()))))
+        Self::start(Log::from_bytes(Vec::new())?)
     }
 
-    /// The next samples and the bytes read so far, or None at the end.
-    fn next_samples(&self, py: Python) -> PyResult<Option<(ArrowTable, u64)>> {
-        let mut log = self.take()?;
-        let (batch, log) = interruptible(py, move || (log.next_samples(BATCH_ROWS), log))?;
-        let bytes_read = log.bytes_read();
-        *self.0.lock().map_err(|_| finished())? = Some(log);
-        Ok(batch.map(|batch| (ArrowTable(vec![batch]), bytes_read)))
+    fn __iter__(this: PyRef<Self>) -> PyRef<Self> {
+        this
     }
 
-    fn finish(&self, py: Python, interval_s: Option<f64>) -> PyResult<TextSummary> {
-        let summary = self.take()?.finish(interval_s);
+    /// The next samples, and the bytes read so far.
+    fn __next__(&mut self, py: Python) -> PyResult<Option<(ArrowTable, u64)>> {
+        let batches = self.batches.get_mut().unwrap_or_else(PoisonError::into_inner);
+        Ok(receive(py, batches)?.map(|(batch, bytes_read)| (ArrowTable(vec![batch]), bytes_read)))
+    }
+
+    /// To be called once, after the last batch.
+    fn finish(&mut self, py: Python, interval_s: Option<f64>) -> PyResult<TextSummary> {
+        let thread = self.thread.take().ok_or_else(|| PyRuntimeError::new_err("the text was finished already"))?;
+        let summary = py.detach(|| thread.join()).unwrap_or_else(|panic| resume_unwind(panic)).finish(interval_s);
         Ok(TextSummary {
             samples: summary.samples,
             sockets: Py::new(py, ArrowTable(summary.sockets))?,

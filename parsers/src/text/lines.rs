@@ -25,8 +25,7 @@ pub struct Lines {
     raw: Vec<u8>,
     number: u32,
     consumed: Arc<AtomicU64>,
-    /// Boxed because it needs 32-byte alignment, and this ends up inside a Python object, which has only 16.
-    screen_start: Box<Finder<'static>>,
+    screen_start: Finder<'static>,
     screen: Option<Screen>,
     /// Rows of the screen that are still to be read.
     shown: VecDeque<String>,
@@ -51,7 +50,7 @@ impl Lines {
             raw: Vec::new(),
             number: 0,
             consumed,
-            screen_start: Box::new(Finder::new(screen::ENTER)),
+            screen_start: Finder::new(screen::ENTER),
             screen: None,
             shown: VecDeque::new(),
             ended: false,
