@@ -18,6 +18,7 @@ from tcpwhy.errors import CrashedError, UserError, describe, is_out_of_memory
 EXIT_WRONG_CALL = 2
 # A little over the default of TCPWHY_MAX_FILES.
 MAX_OPEN_FILES = 10_240
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -28,7 +29,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     module, function = args.run.split(":")
     # Unwinding removes scratch folders and stops child processes.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    atexit.register(gc.freeze)  # or Python searches every module for garbage on its way out
+    # Python would search the modules for garbage many times while they load, and again on its way out.
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     _allow_many_files()
     try:
         status: int | None = getattr(importlib.import_module(f"tcpwhy.cli.{module}"), function)(args)

@@ -89,12 +89,10 @@ impl NativeReader {
         }
         warnings
     }
-}
 
-impl Reader for NativeReader {
-    // Inlined into `fill` with all that it calls, so that a record is not copied from one call to the next.
+    /// Inlined with all that it calls, so that a record is built where `take` puts it.
     #[inline(always)]
-    fn next_record(&mut self) -> Option<Record> {
+    fn next_with<T>(&mut self, mut take: impl FnMut(Record) -> T) -> Option<T> {
         loop {
             let frame = self.frames.next_frame()?;
             if let Some(stamp_ns) = frame.envelope.stamp_ns {
@@ -106,15 +104,28 @@ impl Reader for NativeReader {
                 self.last_stamp_ns = stamp_ns;
             }
             let place = Place { source: self.source, frame: frame.number, stamp_ns: self.last_stamp_ns };
-            match self.decoder.decode(&frame, place) {
-                Ok(record) => {
-                    self.segments += u64::from(matches!(record, Record::Segment(_)));
+            let taken = self.decoder.decode(&frame, place, |record| {
+                self.segments += u64::from(matches!(record, Record::Segment(_)));
+                take(record)
+            });
+            match taken {
+                Ok(taken) => {
                     self.unstamped_frames += u64::from(frame.envelope.stamp_ns.is_none());
-                    return Some(record);
+                    return Some(taken);
                 }
                 Err(skip) => self.count_skipped(skip),
             }
         }
+    }
+}
+
+impl Reader for NativeReader {
+    fn next_record(&mut self) -> Option<Record> {
+        self.next_with(|record| record)
+    }
+
+    fn fill(&mut self, records: &mut Vec<Record>, count: usize) {
+        while records.len() < count && self.next_with(|record| records.push(record)).is_some() {}
     }
 
     fn bytes_read(&self) -> u64 {

@@ -167,6 +167,7 @@ impl Flow {
         self.senders[dir].duplicates.is_copy(segment, print, original, news)
     }
 
+    #[inline(always)]
     fn follow_streams(
         &mut self,
         dir: usize,

@@ -264,6 +264,7 @@ impl Stream {
         result
     }
 
+    #[inline(always)]
     fn advance(&mut self, ack: i64, tsecr: Option<Seq>, leg: Nanos, at: Moment) -> Acknowledged {
         let from = self.acked;
         let (resent, had_hole) = (self.was_resent(from), !self.sacked.is_empty());

@@ -126,6 +126,7 @@ impl Window {
         self.end_pinned(lane, tables);
     }
 
+    #[inline(always)]
     fn end_closed(&mut self, now: Nanos, reopened: bool, Lane { flow, dir }: Lane, tables: &mut Tables) {
         let Some(run) = self.closed.take() else { return };
         tables.closed_windows.push(ClosedWindowRow {
@@ -140,6 +141,7 @@ impl Window {
         });
     }
 
+    #[inline(always)]
     fn end_pinned(&mut self, Lane { flow, dir }: Lane, tables: &mut Tables) {
         let Some(run) = self.pinned.take() else { return };
         let (bytes, window_bytes) = (run.last_ack - run.first_ack, self.shift.map(|shift| 1 << shift));

@@ -54,18 +54,18 @@ impl Context {
     }
 }
 
-/// Ends with a record, or at a fragment.
+/// Ends at a TCP header, or with a fragment.
 #[inline(always)]
-fn walk(mut layer: Layer, cursor: &mut Cursor, context: &mut Context) -> Result<Result<Record, Fragment>, Skip> {
+fn walk(mut layer: Layer, cursor: &mut Cursor, context: &mut Context) -> Result<Option<Fragment>, Skip> {
     loop {
         layer = match layer {
             Layer::Ethernet => link::ethernet(cursor, context)?,
             Layer::EtherType(ether_type) => link::ether_type(ether_type, cursor, context)?,
             Layer::Ppp => link::ppp(cursor)?,
             Layer::Ip => ip::header(cursor, context)?,
-            Layer::Protocol(ip::TCP) => return tcp::record(cursor, context).map(Ok),
+            Layer::Protocol(ip::TCP) => return Ok(None),
             Layer::Protocol(protocol) => ip::payload(protocol, cursor, context)?,
-            Layer::Fragment(fragment) => return Ok(Err(fragment)),
+            Layer::Fragment(fragment) => return Ok(Some(fragment)),
         };
     }
 }
@@ -82,16 +82,22 @@ impl Decoder {
         Self { max_tunnel_depth, reassembly: Reassembly::default(), parts: Vec::new() }
     }
 
+    /// Hands the record to `take`, which spares it being copied on the way to its place.
     #[inline(always)]
-    pub fn decode(&mut self, frame: &Frame, place: Place) -> Result<Record, Skip> {
+    pub fn decode<T>(&mut self, frame: &Frame, place: Place, take: impl FnOnce(Record) -> T) -> Result<T, Skip> {
         let mut cursor = Cursor::new(frame.bytes, frame.envelope.wire_bytes as usize);
         let mut context = Context { place, max_tunnel_depth: self.max_tunnel_depth, ..Context::default() };
         context.seen_at(frame.envelope.interface.into());
         let layer = link::first_layer(frame.envelope.link_type, &mut cursor, &mut context);
         let found = layer.and_then(|layer| walk(layer, &mut cursor, &mut context));
         self.parts.clear();
+        if let Ok(Some(fragment)) = found {
+            self.parts.push(Part { frame: place.frame, header_bytes: cursor.position() });
+            return self.reassemble(fragment, cursor, context).map(take);
+        }
+        let taken = found.and_then(|_| tcp::record(&mut cursor, &context).map(take));
         self.parts.push(Part { frame: place.frame, header_bytes: cursor.position() });
-        found?.or_else(|fragment| self.reassemble(fragment, cursor, context))
+        taken
     }
 
     /// As in Wireshark, the frame that completes a packet stands for it.
@@ -100,8 +106,13 @@ impl Decoder {
         let packet = self.reassembly.add(&fragment, &cursor, &context, &self.parts).ok_or(Skip::Fragment)?;
         let mut cursor = Cursor::new(packet.head(), packet.length());
         let found = walk(Layer::Protocol(fragment.protocol), &mut cursor, &mut context);
+        if let Ok(Some(fragment)) = found {
+            self.parts = packet.parts(cursor.position());
+            return self.reassemble(fragment, cursor, context);
+        }
+        let record = found.and_then(|_| tcp::record(&mut cursor, &context));
         self.parts = packet.parts(cursor.position());
-        found?.or_else(|fragment| self.reassemble(fragment, cursor, context))
+        record
     }
 
     /// The frames that made up the last packet.
