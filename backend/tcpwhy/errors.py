@@ -1,5 +1,17 @@
 """Errors whose message is meant for the user."""
 
+# As Python, DuckDB, Rust, C++, libc and the loader say it. A thread needs memory for its stack.
+_NO_MEMORY = (
+    "MemoryError",
+    "can't start new thread",
+    "OutOfMemoryException",
+    "memory allocation of",
+    "failed to spawn thread",
+    "bad_alloc",
+    "annot allocate memory",
+    "failed to map segment",
+)
+
 
 class UserError(Exception):
     """The input or the call is at fault. The message names the file or the option, and the cause."""
@@ -20,6 +32,9 @@ def describe(error: UserError | CrashedError | OSError) -> str:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """DuckDB's exception is matched by name, so that other work need not import DuckDB. A thread needs a stack."""
-    no_thread = any(words in str(error) for words in ("failed to spawn thread", "can't start new thread"))
-    return no_thread or isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryException"
+    """A UserError has its own message, which can quote anything."""
+    return not isinstance(error, UserError) and tells_of_no_memory(f"{type(error).__name__}: {error}")
+
+
+def tells_of_no_memory(text: str) -> bool:
+    return any(words in text for words in _NO_MEMORY)

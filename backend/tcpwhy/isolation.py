@@ -18,7 +18,7 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection, Pipe
 from typing import IO, Any, TypeVar
 
-from tcpwhy.errors import CrashedError, UserError, is_out_of_memory
+from tcpwhy.errors import CrashedError, UserError, is_out_of_memory, tells_of_no_memory
 
 T = TypeVar("T")
 
@@ -73,7 +73,7 @@ def run_isolated(
             child.wait()
         if outcome == "died":
             value = _last_words(stderr)
-            if "memory allocation of" in value or "bad_alloc" in value:
+            if tells_of_no_memory(value):
                 outcome = "memory"
 
     match outcome:
@@ -153,7 +153,7 @@ def serve(descriptor: int) -> None:
         outcome = "result", function(*args)
         sys.stdout.flush()
     except (UserError, OSError) as error:
-        outcome = "error", error
+        outcome = "memory" if is_out_of_memory(error) else "error", error
     except BaseException as error:  # a Rust panic is no Exception
         outcome = "memory" if is_out_of_memory(error) else "bug", traceback.format_exc()
     with _sending:

@@ -4,7 +4,6 @@ import os
 import subprocess
 import time
 
-from tcpwhy.errors import UserError
 from tcpwhy.isolation import report_progress
 
 
@@ -14,8 +13,13 @@ def count_to(last):
     return os.getpid()
 
 
-def refuse():
-    raise UserError("a.pcap is empty.")
+def throw(error):
+    raise error
+
+
+def die_saying(words):
+    os.write(2, words.encode())
+    os._exit(1)
 
 
 def start_helper_and_hang():

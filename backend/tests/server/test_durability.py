@@ -152,8 +152,8 @@ def test_an_upload_past_a_limit_is_refused(small):
 
 def test_an_analysis_that_runs_out_of_memory_says_so(data_dir):
     incident = store_file(data_dir, IDLE_CAPTURE)
-    starved = tcpwhy("show", incident.id, data_dir=data_dir, status=2, ANALYSIS_MEMORY_LIMIT_MB=30)
-    assert "more memory than its limit of 30 MB" in starved.stderr
+    starved = tcpwhy("show", incident.id, data_dir=data_dir, status=2, ANALYSIS_MEMORY_LIMIT_MB=1)
+    assert "more memory than its limit of 1 MB" in starved.stderr
     assert tcpwhy_json("reanalyze", incident.id, data_dir=data_dir)["items"][0]["status"] == "ready"
 
 

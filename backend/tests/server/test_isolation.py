@@ -24,10 +24,13 @@ def test_result_and_progress_come_from_another_process():
 @pytest.mark.parametrize(
     ("call", "kind", "message"),
     [
-        ([children.refuse], UserError, "a.pcap is empty."),
         ([int, "x"], CrashedError, "The work crashed: ValueError: invalid literal"),
         ([os.abort], CrashedError, "The work crashed: its process ended with SIGABRT."),
         ([bytearray, 2**30], LimitExceededError, "The work needed more memory than its limit of 200 MB"),
+        ([children.throw, ImportError("a.so: failed to map segment")], LimitExceededError, "The work needed more"),
+        ([children.throw, OSError(12, "Cannot allocate memory")], LimitExceededError, "The work needed more"),
+        ([children.die_saying, "MemoryError"], LimitExceededError, "The work needed more"),
+        ([children.throw, UserError("MemoryError.txt is empty.")], UserError, "MemoryError.txt is empty."),
     ],
 )
 def test_each_ending_has_its_message(call, kind, message):

@@ -24,10 +24,10 @@ pub fn receive<T: Send>(py: Python, messages: &mut Receiver<T>) -> PyResult<Opti
 /// Does `work` on a thread of its own. After a signal, that thread is left to end with the process.
 pub fn interruptible<T: Send + 'static>(py: Python, work: impl FnOnce() -> T + Send + 'static) -> PyResult<T> {
     let (working, mut ended) = channel::<()>();
-    let thread = thread::Builder::new().spawn(move || {
+    let thread = thread::spawn(move || {
         let _until_done = working;
         work()
-    })?;
+    });
     receive(py, &mut ended)?;
     Ok(thread.join().unwrap_or_else(|panic| resume_unwind(panic)))
 }

@@ -46,13 +46,13 @@ pub struct TextSummary {
 
 impl TextLog {
     /// The thread stops when the batches are dropped.
-    fn start(mut log: Log) -> PyResult<Self> {
+    fn start(mut log: Log) -> Self {
         let (parsed, batches) = sync_channel(WAITING_BATCHES);
-        let thread = thread::Builder::new().spawn(move || {
+        let thread = thread::spawn(move || {
             while log.next_samples(BATCH_ROWS).is_some_and(|batch| parsed.send((batch, log.bytes_read())).is_ok()) {}
             log
-        })?;
-        Ok(Self { batches: Mutex::new(batches), thread: Some(thread) })
+        });
+        Self { batches: Mutex::new(batches), thread: Some(thread) }
     }
 }
 
@@ -60,13 +60,13 @@ impl TextLog {
 impl TextLog {
     #[new]
     fn new(path: PathBuf, source: u32, first_socket: u32, max_line_bytes: usize) -> PyResult<Self> {
-        Self::start(Log::open(&path, source, first_socket, max_line_bytes)?)
+        Ok(Self::start(Log::open(&path, source, first_socket, max_line_bytes)?))
     }
 
     /// A log with nothing in it, whose summary shows the tables' columns.
     #[staticmethod]
     fn empty() -> PyResult<Self> {
-        Self::start(Log::from_bytes(Vec::new())?)
+        Ok(Self::start(Log::from_bytes(Vec::new())?))
     }
 
     fn __iter__(this: PyRef<Self>) -> PyRef<Self> {

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::net::IpAddr;
+use std::panic::resume_unwind;
 use std::sync::mpsc::Receiver;
 use std::sync::{Mutex, PoisonError};
 use std::thread::JoinHandle;
@@ -96,8 +97,8 @@ impl Tracking {
 
     /// The tables by name, each source's summary, and the host names that stand-in addresses stand for.
     fn finish(&mut self, py: Python) -> PyResult<Finished> {
-        let outcome = self.thread.take().and_then(|thread| py.detach(|| thread.join().ok()));
-        let Outcome { tables, summaries } = outcome.ok_or_else(|| PyRuntimeError::new_err("the tracker failed"))?;
+        let thread = self.thread.take().ok_or_else(|| PyRuntimeError::new_err("the tracking was finished already"))?;
+        let Outcome { tables, summaries } = py.detach(|| thread.join()).unwrap_or_else(|panic| resume_unwind(panic));
         let names = summaries.iter().flat_map(|summary| &summary.host_names);
         let names = names.map(|(address, name)| (address.to_string(), name.clone())).collect();
         Ok((by_name(tables), summaries.into_iter().map(|summary| (summary.source, summary.into())).collect(), names))
