@@ -32,7 +32,8 @@ fn read_one(option: &str, options: &mut Options) -> Option<()> {
     } else if let Some(rest) = option.strip_prefix("timestamp") {
         let (value, rest) = number(rest)?;
         options.timestamps = Some((value, number(rest)?.0));
-    } else if option.starts_with("sack") {
+    } else if option.starts_with("sack") && option.contains('{') {
+        options.sack_count = 0; // of two such options the last stands, as in a capture
         for (block, slot) in option.split('{').skip(1).zip(&mut options.sack_blocks) {
             let (start, rest) = number(block)?;
             let (end, _) = number(rest.strip_prefix(':')?).filter(|(_, rest)| rest.starts_with('}'))?;

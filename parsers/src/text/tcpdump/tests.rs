@@ -54,6 +54,13 @@ fn a_bare_ack_takes_its_number_from_a_later_line() {
 }
 
 #[test]
+fn of_two_sack_options_the_last_stands() {
+    let line = "IP 192.0.2.1.40000 > 192.0.2.2.80: Flags [.], ack 1, win 9, \
+                options [sack 4 {2:3}{4:5}{6:7}{8:9},sack 1 {10:11}], length 0";
+    assert_eq!(read(line).0[0].options.sacks(), [(Seq(10), Seq(11))]);
+}
+
+#[test]
 fn a_wrap_anywhere_changes_nothing() {
     for text in [
         "10:00:00.000001 IP6 2001:db8::1.40000 > 2001:db8::2.https: Flags [P.], seq 306:315, ack 77, win 501, \
