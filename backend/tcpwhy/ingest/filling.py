@@ -10,10 +10,10 @@ from tcpwhy.ingest.clocks import align_samples
 from tcpwhy.ingest.connections import build_connections
 from tcpwhy.ingest.gather import Source
 from tcpwhy.ingest.pairing import pair_vantages
-from tcpwhy.ingest.reading import Reading
 from tcpwhy.ingest.request import Options, Pins
 from tcpwhy.ingest.samples import load_texts, watched_sockets
 from tcpwhy.ingest.sockets import match_sockets, scattered_logs
+from tcpwhy.ingest.trackers import Trackers
 from tcpwhy.ingest.tracking import track
 from tcpwhy.rules.judge import judge
 from tcpwhy.store.analysis import publish_views, rows
@@ -23,19 +23,20 @@ SELECT (SELECT count(*) FROM private.sample_rows) AS timeline, (SELECT count(*) 
 """
 
 
-def fill(db: DuckDBPyConnection, reading: Reading) -> Pins:
-    gathered, options, keep_packets = reading.gathered, reading.options, reading.keep_packets
-    pins, progress = gathered.pins, reading.progress
+def fill(db: DuckDBPyConnection, trackers: Trackers) -> Pins:
+    gathered, options, keep_packets = trackers.gathered, trackers.options, trackers.keep_packets
+    pins, progress = gathered.pins, trackers.progress
     by_id = {source.id: source for source in gathered.sources}
     text_sources = [source for source in gathered.sources if source.form == "text"]
     texts = load_texts(db, text_sources, options, progress) if text_sources or keep_packets else []
     has_sockets = any(text.kind == "ss" for text in texts)
     if text_sources:
-        reading.begin([text.source for text in texts if text.has_packets], watched_sockets(db) if has_sockets else [])
-    plan = reading.plan
+        printed = [text.source for text in texts if text.has_packets]
+        trackers.begin(printed, lambda: watched_sockets(db) if has_sockets else [])
+    plan = trackers.plan
     warnings = [*gathered.warnings, *(warning for text in texts for warning in text.warnings), *plan.warnings]
 
-    tracked = track(db, reading, has_sockets=has_sockets)
+    tracked = track(db, trackers, has_sockets=has_sockets)
     progress("Looking for faults", None)
     paired = len(plan.vantages) > 1
     if paired:

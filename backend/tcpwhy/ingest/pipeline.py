@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Self
 
 from tcpwhy.errors import UserError
 from tcpwhy.ingest.gather import gather
-from tcpwhy.ingest.reading import Reading
 from tcpwhy.ingest.request import InputFile, Options, Pins, Progress
+from tcpwhy.ingest.trackers import Trackers
 from tcpwhy.store.analysis import create_analysis
 
 if TYPE_CHECKING:
@@ -56,14 +56,14 @@ def analyze(
         if unknown := options.clock_offsets_s.keys() - {source.id for source in gathered.sources}:
             known = ", ".join(f"{source.id} ({source.name})" for source in gathered.sources) or "none"
             raise UserError(f"A clock offset is given for source {min(unknown)}, but the sources are: {known}.")
-        reading = Reading(gathered, options, keep_packets or into is not None, work, progress)
+        trackers = Trackers(gathered, options, keep_packets or into is not None, work, progress)
         if all(source.form != "text" for source in gathered.sources):
-            reading.begin([], [])
+            trackers.begin([], lambda: [])
         # Loading DuckDB and the rules takes as long as tracking a million packets, so the tracker does not wait.
         from tcpwhy.ingest.filling import fill
 
         input_bytes = sum(source.path.stat().st_size for source in gathered.sources)
         db = on_failure.enter_context(create_analysis(into, work / "spill", input_bytes))
-        pins = fill(db, reading)
+        pins = fill(db, trackers)
         on_failure.pop_all()
     return Analysis(db, pins, folder)

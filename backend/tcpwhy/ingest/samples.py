@@ -10,9 +10,9 @@ from duckdb import DuckDBPyConnection
 from tcpwhy import _native, limits
 from tcpwhy.ingest.gather import Source
 from tcpwhy.ingest.lending import lent
-from tcpwhy.ingest.reading import WatchedSocket
 from tcpwhy.ingest.request import Options, Progress
 from tcpwhy.ingest.sample_writer import SampleWriter
+from tcpwhy.ingest.trackers import WatchedSocket
 
 TABLES = Path(__file__).parent.parent / "store" / "sample_tables.sql"
 # A dump's time is known only at the end of its file, so it is joined in and not written into each row.

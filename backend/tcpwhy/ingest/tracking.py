@@ -6,7 +6,7 @@ from duckdb import DuckDBPyConnection
 
 from tcpwhy import _native
 from tcpwhy.ingest.lending import lent
-from tcpwhy.ingest.reading import Reading
+from tcpwhy.ingest.trackers import Trackers
 
 _ADD_STRAGGLERS = """
 UPDATE private.flows f SET end_s = s.end_s, closing_s = f.closing_s + s.closing_s, segments = f.segments + s.segments,
@@ -26,8 +26,8 @@ class Tracked:
     rows: dict[str, int] = field(default_factory=dict)
 
 
-def track(db: DuckDBPyConnection, reading: Reading, *, has_sockets: bool) -> Tracked:
-    tracked, vantages, keep_packets = Tracked(), reading.plan.vantages, reading.keep_packets
+def track(db: DuckDBPyConnection, trackers: Trackers, *, has_sockets: bool) -> Tracked:
+    tracked, vantages, keep_packets = Tracked(), trackers.plan.vantages, trackers.keep_packets
     always = {"flows", *(["progress"] if has_sockets else []), *(["packets", "spans"] if keep_packets else [])}
 
     def load(name: str, table: _native.ArrowTable) -> None:
@@ -42,13 +42,13 @@ def track(db: DuckDBPyConnection, reading: Reading, *, has_sockets: bool) -> Tra
     # The tracker's threads keep the cores busy, and DuckDB's parallel insert takes twice the work of its serial one.
     # Within one transaction, rows are compressed as they come and skip the write-ahead log.
     db.execute("SET threads = 1; SET write_buffer_row_group_count = 1; BEGIN")
-    for vantage in reading.vantages:
-        tracking = reading.tracking(vantage, tracked.rows.get("flows", 0) + 1)
+    for vantage in trackers.vantages:
+        tracking = trackers.tracking(vantage, tracked.rows.get("flows", 0) + 1)
         for done, tables in tracking:
             for name, table in tables.items():
                 load(name, table)
             if vantages:
-                reading.progress("Following connections", (vantage.id - 1 + done) / len(vantages))
+                trackers.progress("Following connections", (vantage.id - 1 + done) / len(vantages))
         tables, summaries, host_names = tracking.finish()
         for name in list(tables):
             load(name, tables.pop(name))

@@ -1,6 +1,6 @@
 """Starts the tracker on each vantage. Nothing here imports DuckDB, so that the first can start before it is loaded."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,20 +13,20 @@ WatchedSocket = tuple[str, int, str, int, int | None, int | None, int | None]
 
 
 @dataclass
-class Reading:
+class Trackers:
     gathered: Gathered
     options: Options
     keep_packets: bool
     scratch: Path
     progress: Progress
 
-    def begin(self, tcpdump_texts: Sequence[Source], sockets: list[WatchedSocket]) -> None:
+    def begin(self, tcpdump_texts: Sequence[Source], sockets: Callable[[], list[WatchedSocket]]) -> None:
         """Plans the vantages and starts the first. The arguments are what the text files gave."""
         captures = [source for source in self.gathered.sources if source.form == "capture"]
         self.plan = plan_vantages(
             captures, tcpdump_texts, self.options, self.gathered.pins, self.scratch, self.progress
         )
-        self._sockets = sockets
+        self._sockets = sockets() if self.plan.vantages else []
         # With no capture, a vantage of no files still gives the tables their columns.
         self.vantages = self.plan.vantages or [Vantage(1, [], [], 0.0, None, "none")]
         self._first = self._start(self.vantages[0], 1)
