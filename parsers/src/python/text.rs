@@ -1,18 +1,15 @@
 //! The text reader, as Python sees it.
 
 use std::collections::BTreeMap;
-use std::panic::resume_unwind;
 use std::path::PathBuf;
-use std::sync::mpsc::{Receiver, sync_channel};
-use std::sync::{Mutex, PoisonError};
-use std::thread::{self, JoinHandle};
+use std::sync::mpsc::sync_channel;
+use std::thread;
 
 use arrow_array::RecordBatch;
-use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 
 use super::arrow::ArrowTable;
-use super::signals::{interruptible, receive};
+use super::signals::{Worker, interruptible};
 use crate::text::excerpt;
 use crate::text::log::{self, Log};
 use crate::text::ss::columns::Columns;
@@ -24,10 +21,7 @@ const WAITING_BATCHES: usize = 2;
 
 /// Parses on a thread of its own, while DuckDB stores the batches before.
 #[pyclass]
-pub struct TextLog {
-    batches: Mutex<Receiver<(RecordBatch, u64)>>,
-    thread: Option<JoinHandle<Log>>,
-}
+pub struct TextLog(Worker<(RecordBatch, u64), Log>);
 
 #[pyclass(frozen, get_all)]
 pub struct TextSummary {
@@ -52,7 +46,7 @@ impl TextLog {
             while log.next_samples(BATCH_ROWS).is_some_and(|batch| parsed.send((batch, log.bytes_read())).is_ok()) {}
             log
         });
-        Self { batches: Mutex::new(batches), thread: Some(thread) }
+        Self(Worker::new(batches, thread))
     }
 }
 
@@ -75,14 +69,12 @@ impl TextLog {
 
     /// The next samples, and the bytes read so far.
     fn __next__(&mut self, py: Python) -> PyResult<Option<(ArrowTable, u64)>> {
-        let batches = self.batches.get_mut().unwrap_or_else(PoisonError::into_inner);
-        Ok(receive(py, batches)?.map(|(batch, bytes_read)| (ArrowTable(vec![batch]), bytes_read)))
+        Ok(self.0.receive(py)?.map(|(batch, bytes_read)| (ArrowTable(vec![batch]), bytes_read)))
     }
 
     /// To be called once, after the last batch.
     fn finish(&mut self, py: Python, interval_s: Option<f64>) -> PyResult<TextSummary> {
-        let thread = self.thread.take().ok_or_else(|| PyRuntimeError::new_err("the text was finished already"))?;
-        let summary = py.detach(|| thread.join()).unwrap_or_else(|panic| resume_unwind(panic)).finish(interval_s);
+        let summary = self.0.finish(py)?.finish(interval_s);
         Ok(TextSummary {
             samples: summary.samples,
             sockets: Py::new(py, ArrowTable(summary.sockets))?,

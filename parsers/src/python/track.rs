@@ -2,17 +2,12 @@
 
 use std::collections::HashMap;
 use std::net::IpAddr;
-use std::panic::resume_unwind;
-use std::sync::mpsc::Receiver;
-use std::sync::{Mutex, PoisonError};
-use std::thread::JoinHandle;
 
-use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 
 use super::arrow::ArrowTable;
 use super::capture::{CaptureInput, CaptureSummary};
-use super::signals::receive;
+use super::signals::Worker;
 use crate::segment::{Address, Endpoint};
 use crate::track::run::{self, Outcome, Step};
 use crate::track::tables::Batches;
@@ -49,10 +44,7 @@ fn socket(watched: &WatchedSocket) -> Option<((Endpoint, Endpoint), Socket)> {
 }
 
 #[pyclass]
-pub struct Tracking {
-    steps: Mutex<Receiver<Step>>,
-    thread: Option<JoinHandle<Outcome>>,
-}
+pub struct Tracking(Worker<Step, Outcome>);
 
 #[pymethods]
 impl Tracking {
@@ -83,7 +75,7 @@ impl Tracking {
             keep_packets,
         };
         let (steps, thread) = run::start(inputs.into_iter().map(|input| input.0).collect(), settings);
-        Self { steps: Mutex::new(steps), thread: Some(thread) }
+        Self(Worker::new(steps, thread))
     }
 
     fn __iter__(this: PyRef<Self>) -> PyRef<Self> {
@@ -91,14 +83,12 @@ impl Tracking {
     }
 
     fn __next__(&mut self, py: Python) -> PyResult<Option<(f64, Tables)>> {
-        let steps = self.steps.get_mut().unwrap_or_else(PoisonError::into_inner);
-        Ok(receive(py, steps)?.map(|step| (step.done, by_name(step.tables))))
+        Ok(self.0.receive(py)?.map(|step| (step.done, by_name(step.tables))))
     }
 
     /// The tables by name, each source's summary, and the host names that stand-in addresses stand for.
     fn finish(&mut self, py: Python) -> PyResult<Finished> {
-        let thread = self.thread.take().ok_or_else(|| PyRuntimeError::new_err("the tracking was finished already"))?;
-        let Outcome { tables, summaries } = py.detach(|| thread.join()).unwrap_or_else(|panic| resume_unwind(panic));
+        let Outcome { tables, summaries } = self.0.finish(py)?;
         let names = summaries.iter().flat_map(|summary| &summary.host_names);
         let names = names.map(|(address, name)| (address.to_string(), name.clone())).collect();
         Ok((by_name(tables), summaries.into_iter().map(|summary| (summary.source, summary.into())).collect(), names))
