@@ -63,10 +63,11 @@ LAYERS = {
 }
 
 
+@pytest.mark.parametrize("flags", ["-ne", "-nv", "-nev"])
 @pytest.mark.parametrize("name", LAYERS)
-def test_the_layers_below_tcp_change_nothing(name):
+def test_the_layers_below_tcp_change_nothing(name, flags):
     pcap = wrapped(IPV6, ETHERNET, LAYERS[name])
-    text, capture = read(printed(pcap, "-nev")), read(pcap)
+    text, capture = read(printed(pcap, flags)), read(pcap)
     assert (essence(text), text.report.warnings) == (essence(capture), [])
     assert text.report.connections[0].server == capture.report.connections[0].server
 
