@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::hash::{Hash, Hasher};
+use std::hint::black_box;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use crate::capture::container::index::FrameIndex;
@@ -244,6 +245,19 @@ impl Batch {
         self.records.push(record);
         self.payloads.extend_from_slice(payload);
         self.payload_ends.push(self.payloads.len());
+    }
+
+    /// Reads a little of each record and the start of its payload. The processor then fetches many of them at once
+    /// from the cache of the core that wrote them, instead of waiting for each in turn.
+    pub fn fetch(&self) {
+        const CACHE_LINE_BYTES: usize = 64;
+        const HEAD_LINES: usize = 3;
+        for (record, payload) in self.iter() {
+            if let Record::Segment(segment) = record {
+                black_box((segment.place.frame, segment.from.port, segment.seq, segment.flags, segment.options.cut));
+            }
+            payload.iter().step_by(CACHE_LINE_BYTES).take(HEAD_LINES).for_each(|&byte| _ = black_box(byte));
+        }
     }
 
     pub fn is_empty(&self) -> bool {

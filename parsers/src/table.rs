@@ -6,6 +6,7 @@ use arrow_array::builder::StringBuilder;
 use arrow_array::{ArrayRef, Int64Array, ListArray, RecordBatch, StringArray};
 use arrow_buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
 use arrow_schema::{DataType, Field};
+use compact_str::CompactString;
 
 use crate::segment::Address;
 
@@ -46,17 +47,20 @@ plain_cells! {
     i32 => Int32Array, i64 => Int64Array, f32 => Float32Array, f64 => Float64Array
 }
 
-impl Cell for String {
-    fn column<R>(rows: &[R], get: impl Fn(&R) -> Option<&Self>) -> ArrayRef {
-        Arc::new(rows.iter().map(get).collect::<StringArray>())
-    }
+macro_rules! text_cells {
+    ($($cell:ty),*) => {$(
+        impl Cell for $cell {
+            fn column<R>(rows: &[R], get: impl Fn(&R) -> Option<&Self>) -> ArrayRef {
+                if rows.iter().all(|row| get(row).is_none()) {
+                    return Arc::new(StringArray::new_null(rows.len()));
+                }
+                Arc::new(rows.iter().map(get).collect::<StringArray>())
+            }
+        }
+    )*};
 }
 
-impl Cell for &'static str {
-    fn column<R>(rows: &[R], get: impl Fn(&R) -> Option<&Self>) -> ArrayRef {
-        Arc::new(rows.iter().map(get).collect::<StringArray>())
-    }
-}
+text_cells!(String, CompactString, &'static str);
 
 impl Cell for Address {
     fn column<R>(rows: &[R], get: impl Fn(&R) -> Option<&Self>) -> ArrayRef {

@@ -1,5 +1,7 @@
 //! One request, from its first byte to its answer's last.
 
+use compact_str::{CompactString, ToCompactString};
+
 use super::{CLIENT, Chunk, Protocol, SERVER};
 use crate::time::{MILLISECOND, Moment, Nanos};
 
@@ -80,8 +82,8 @@ pub struct Request {
     pub kind: Kind,
     pub protocol: Option<Protocol>,
     pub decoded: bool,
-    pub name: Option<String>,
-    pub status: Option<String>,
+    pub name: Option<CompactString>,
+    pub status: Option<CompactString>,
     pub failed: bool,
     pub on_purpose: bool,
     /// False for a message that may need no answer.
@@ -146,13 +148,13 @@ impl Request {
         }
     }
 
-    pub fn set_name(&mut self, name: Option<String>) -> &mut Self {
+    pub fn set_name(&mut self, name: Option<CompactString>) -> &mut Self {
         (self.name, self.decoded) = (name, true);
         self
     }
 
-    pub fn set_status(&mut self, status: impl ToString, failed: bool) {
-        (self.status, self.failed) = (Some(status.to_string()), failed);
+    pub fn set_status(&mut self, status: impl ToCompactString, failed: bool) {
+        (self.status, self.failed) = (Some(status.to_compact_string()), failed);
     }
 
     /// Whom the connection waits for on this request's account.

@@ -179,6 +179,9 @@ impl Requests {
         if let Some(next) = self.open.front_mut().filter(|_| !self.multiplexed) {
             next.first_in_line = next.first_in_line.max(request.end.time);
         }
+        if self.finished.is_empty() {
+            self.finished.reserve_exact(1);
+        }
         self.finished.push_back(request);
     }
 

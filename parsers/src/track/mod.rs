@@ -12,6 +12,7 @@
 mod application;
 mod budget;
 mod flow;
+mod key;
 mod limits;
 pub mod output;
 pub mod run;
@@ -32,13 +33,14 @@ use self::flow::Flow;
 use self::flow::closed::Closed;
 use self::flow::omissions::Omissions;
 use self::flow::summary::packet_row;
+use self::key::Key;
 use self::limits::hosts::HostMeters;
 use self::output::{PacketRow, Tables};
 use self::settings::Settings;
 use crate::protocols::dns::Message;
 use crate::protocols::dns::lookups::Lookups;
 use crate::protocols::sender_of;
-use crate::segment::{Datagram, Endpoint, Omission, Record, SYN, Segment};
+use crate::segment::{Datagram, Omission, Record, SYN, Segment};
 use crate::time::{Moment, Nanos, SECOND};
 
 /// Twice the longest gap between two SYNs or FINs, and twice Linux's TIME-WAIT.
@@ -54,17 +56,6 @@ const SPARE_FLOWS: usize = 64;
 const MAX_NAT_CANDIDATES: usize = 1000;
 /// Stamps are clamped to the year 2106, the limit of pcap, so that sums of times cannot overflow.
 const LATEST: Nanos = (1 << 32) * SECOND;
-
-/// Both addresses and both ports, whichever way the segment goes. The addresses are in halves, which need no padding.
-type Key = ([u64; 4], u32);
-
-fn key(from: Endpoint, to: Endpoint) -> Key {
-    let ordered = |end: Endpoint| (end.port, u128::from_ne_bytes(end.address.0));
-    let (from, to) = (ordered(from), ordered(to));
-    let (low, high) = if from < to { (from, to) } else { (to, from) };
-    let halves = [low.1 >> 64, low.1, high.1 >> 64, high.1].map(|half| half as u64);
-    (halves, u32::from(low.0) << 16 | u32::from(high.0))
-}
 
 pub struct Tracker {
     settings: Settings,
@@ -122,7 +113,7 @@ impl Tracker {
                 self.segment(segment, payload, time)
             }
             Record::Icmp(error) if self.settings.keeps(error.from, error.to, time) => {
-                if let Some(flow) = self.flows.get_mut(&key(error.from, error.to)) {
+                if let Some(flow) = self.flows.get_mut(&Key::of(error.from, error.to)) {
                     flow.icmp(error, time, &mut self.tables);
                 }
             }
@@ -152,7 +143,7 @@ impl Tracker {
         self.advance_to(time);
         self.reduce_closed();
         self.sweep();
-        let key = key(segment.from, segment.to);
+        let key = Key::of(segment.from, segment.to);
         let flow = match self.flows.get_mut(&key) {
             Some(flow) if !flow.is_superseded_by(segment) => flow,
             _ => {
@@ -180,7 +171,8 @@ impl Tracker {
             self.closing.push_back((time + SETTLED_AFTER + 2 * flow.path.rtt().min(SECOND), key, flow.id));
         }
         if self.settings.keep_packets {
-            self.packets.push(packet_row(flow.id, &flow.numbering(), segment, time, seen));
+            let in_flight = if seen.was_followed { flow.in_flight() } else { [0; 2] };
+            self.packets.push(packet_row(flow.id, &flow.numbering(), segment, time, seen, in_flight));
         }
     }
 
@@ -193,7 +185,7 @@ impl Tracker {
             return false;
         };
         if self.settings.keep_packets {
-            self.packets.push(packet_row(closed.flow, &closed.numbering, segment, self.now, seen));
+            self.packets.push(packet_row(closed.flow, &closed.numbering, segment, self.now, seen, [0; 2]));
         }
         true
     }

@@ -199,12 +199,22 @@ impl ByteOrder {
     }
 
     /// The caller has checked the length.
-    #[inline]
+    #[inline(always)]
     fn u32(self, bytes: &[u8], at: usize) -> u32 {
-        let field = [bytes[at], bytes[at + 1], bytes[at + 2], bytes[at + 3]];
+        let field = *bytes[at..].first_chunk().expect("the header is long enough");
         match self {
             Self::Little => u32::from_le_bytes(field),
             Self::Big => u32::from_be_bytes(field),
+        }
+    }
+
+    /// The first four 32-bit fields. The caller has checked the length.
+    #[inline(always)]
+    fn words(self, bytes: &[u8]) -> [u32; 4] {
+        let words: [[u8; 4]; 4] = *bytes.as_chunks().0.first_chunk().expect("the header is long enough");
+        match self {
+            Self::Little => words.map(u32::from_le_bytes),
+            Self::Big => words.map(u32::from_be_bytes),
         }
     }
 

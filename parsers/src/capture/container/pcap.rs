@@ -24,9 +24,14 @@ pub struct Pcap {
     link_type: u16,
 }
 
+/// Every magic number begins with the same two bytes, in one order or the other.
+#[inline(always)]
+fn may_be_magic(word: &[u8]) -> bool {
+    matches!(word, [0xa1, 0xb2, _, _] | [_, _, 0xb2, 0xa1])
+}
+
 impl Pcap {
     /// None when the file is not a pcap.
-    #[inline(always)]
     pub fn read_header(buffer: &mut Buffer) -> Result<Option<Self>, Stop> {
         for order in [ByteOrder::Little, ByteOrder::Big] {
             let (ns_per_tick, record_header_bytes) = match order.u32(buffer.peek(4)?, 0) {
@@ -64,12 +69,13 @@ impl Pcap {
     #[inline(always)]
     pub fn next_frame(&mut self, buffer: &mut Buffer) -> Result<Located, Stop> {
         // Files joined with `cat` have file headers between records.
-        while let Some(next_file) = Self::read_header(buffer)? {
+        while may_be_magic(buffer.peek(4)?)
+            && let Some(next_file) = Self::read_header(buffer)?
+        {
             *self = next_file;
         }
         let header = buffer.peek(self.record_header_bytes)?;
-        let word = |at| self.order.u32(header, at);
-        let (seconds, ticks, kept_bytes, wire_bytes) = (word(0), word(4), word(8), word(12));
+        let [seconds, ticks, kept_bytes, wire_bytes] = self.order.words(header);
         let fraction_ns = i64::from(ticks) * self.ns_per_tick;
         if kept_bytes.max(wire_bytes) > MAX_FRAME_BYTES {
             return Err(Stop::Damaged(format!("the next one claims {} bytes", kept_bytes.max(wire_bytes))));

@@ -42,8 +42,8 @@ impl<'a> Cursor<'a> {
 
     #[inline]
     pub fn take<const N: usize>(&mut self) -> Result<&'a [u8; N], Skip> {
-        let header = self.kept.first_chunk().ok_or_else(|| self.shortage(N))?;
-        self.skip(N)?;
+        let (header, rest) = self.kept.split_first_chunk().ok_or_else(|| self.shortage(N))?;
+        *self = Self { kept: rest, position: self.position + N, sent_bytes: self.sent_bytes - N };
         Ok(header)
     }
 

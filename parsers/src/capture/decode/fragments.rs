@@ -26,7 +26,7 @@ pub struct Fragment {
 }
 
 /// A frame that holds some of a record, and how many of its first bytes are headers and not TCP payload.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Part {
     pub frame: u32,
     pub header_bytes: usize,

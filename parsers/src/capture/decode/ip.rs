@@ -23,7 +23,7 @@ const L2TP: u8 = 115;
 const MPLS: u8 = 137;
 const ETHERNET: u8 = 143;
 
-#[inline]
+#[inline(always)]
 pub fn header(cursor: &mut Cursor, context: &mut Context) -> Result<Layer, Skip> {
     if context.quoted_by.is_none() {
         if context.ip_headers > 0 {
@@ -38,6 +38,7 @@ pub fn header(cursor: &mut Cursor, context: &mut Context) -> Result<Layer, Skip>
     }
 }
 
+#[inline(always)]
 fn enter_tunnel(context: &mut Context) -> Result<(), Skip> {
     if context.ip_headers > context.max_tunnel_depth {
         return Err(Skip::TooDeep);
@@ -49,7 +50,7 @@ fn enter_tunnel(context: &mut Context) -> Result<(), Skip> {
     Ok(())
 }
 
-#[inline]
+#[inline(always)]
 fn v4(cursor: &mut Cursor, context: &mut Context) -> Result<Layer, Skip> {
     const MORE_FRAGMENTS: u16 = 0x2000;
     const OFFSET: u16 = 0x1fff;
@@ -68,7 +69,7 @@ fn v4(cursor: &mut Cursor, context: &mut Context) -> Result<Layer, Skip> {
     whole_or_fragment(Fragment { id: id.into(), protocol, offset, more }, context)
 }
 
-#[inline]
+#[inline(always)]
 fn v6(cursor: &mut Cursor, context: &mut Context) -> Result<Layer, Skip> {
     let header = cursor.take::<40>()?;
     if let payload_bytes @ 1.. = be16(header, 4) {
@@ -81,7 +82,7 @@ fn v6(cursor: &mut Cursor, context: &mut Context) -> Result<Layer, Skip> {
     Ok(Layer::Protocol(header[6]))
 }
 
-#[inline]
+#[inline(always)]
 fn whole_or_fragment(fragment: Fragment, context: &Context) -> Result<Layer, Skip> {
     match (fragment.offset, fragment.more, context.quoted_by) {
         (0, false, _) | (0, true, Some(_)) => Ok(Layer::Protocol(fragment.protocol)),

@@ -38,7 +38,7 @@ const TYPES_WITHOUT_IP: [u16; 19] = [
 /// Up to here the field is an IEEE 802.3 length.
 const MAX_LENGTH_FIELD: u16 = 1500;
 
-#[inline]
+#[inline(always)]
 pub fn first_layer(link_type: u16, cursor: &mut Cursor, context: &mut Context) -> Result<Layer, Skip> {
     match link_type {
         ETHERNET => Ok(Layer::Ethernet),
@@ -64,6 +64,7 @@ pub fn first_layer(link_type: u16, cursor: &mut Cursor, context: &mut Context) -
 }
 
 /// The address family is in the capturing host's byte order, and each system has its own number for IPv6.
+#[inline(always)]
 fn loopback(cursor: &mut Cursor) -> Result<Layer, Skip> {
     match cursor.take::<4>()? {
         [family, 0, 0, 0] | [0, 0, 0, family] if matches!(family, 2 | 24 | 28 | 30) => Ok(Layer::Ip),
@@ -71,7 +72,7 @@ fn loopback(cursor: &mut Cursor) -> Result<Layer, Skip> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn cooked(device_type: u16, place: u64, address: &[u8], address_bytes: u8, context: &mut Context) -> Result<(), Skip> {
     // On these devices the protocol field is no EtherType.
     match device_type {
@@ -94,7 +95,7 @@ fn cooked_payload(protocol: u16) -> Layer {
     if protocol == ETH_P_ALL { Layer::Ethernet } else { Layer::EtherType(protocol) }
 }
 
-#[inline]
+#[inline(always)]
 pub fn ethernet(cursor: &mut Cursor, context: &mut Context) -> Result<Layer, Skip> {
     let header = cursor.take::<14>()?;
     context.seen_at(be64(header, 0));

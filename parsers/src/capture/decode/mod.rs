@@ -65,6 +65,25 @@ impl Context {
 /// Ends at a TCP header, a DNS message or a fragment.
 #[inline(always)]
 fn walk(mut layer: Layer, cursor: &mut Cursor, context: &mut Context) -> Result<Layer, Skip> {
+    // Nearly every frame is plain IP and TCP, which take half the work in a straight line.
+    if let Layer::Ethernet = layer {
+        layer = link::ethernet(cursor, context)?;
+    }
+    if let Layer::Ip | Layer::EtherType(link::TYPE_IPV4 | link::TYPE_IPV6) = layer {
+        layer = ip::header(cursor, context)?;
+    }
+    if let Layer::Protocol(TCP) = layer {
+        return Ok(layer);
+    }
+    // The loop works on copies, so that the originals can stay in the processor's registers.
+    let (mut further, mut learned) = (*cursor, *context);
+    let last = walk_any_layers(layer, &mut further, &mut learned);
+    (*cursor, *context) = (further, learned);
+    last
+}
+
+#[inline(never)]
+fn walk_any_layers(mut layer: Layer, cursor: &mut Cursor, context: &mut Context) -> Result<Layer, Skip> {
     loop {
         layer = match layer {
             Layer::Ethernet => link::ethernet(cursor, context)?,
@@ -88,12 +107,14 @@ fn record(last: Layer, cursor: &mut Cursor, context: &Context) -> Result<Record,
 pub struct Decoder {
     max_tunnel_depth: u32,
     reassembly: Reassembly,
+    latest: Part,
+    /// Empty unless the latest frame was a fragment.
     parts: Vec<Part>,
 }
 
 impl Decoder {
     pub fn new(max_tunnel_depth: u32) -> Self {
-        Self { max_tunnel_depth, reassembly: Reassembly::default(), parts: Vec::new() }
+        Self { max_tunnel_depth, reassembly: Reassembly::default(), latest: Part::default(), parts: Vec::new() }
     }
 
     /// Hands the record and its captured payload to `take`, which spares it being copied on the way to its place.
@@ -111,7 +132,7 @@ impl Decoder {
         }
         let taken =
             found.and_then(|last| record(last, &mut cursor, &context).map(|record| take(record, cursor.kept())));
-        self.parts.push(Part { frame: place.frame, header_bytes: cursor.position() });
+        self.latest = Part { frame: place.frame, header_bytes: cursor.position() };
         taken
     }
 
@@ -137,7 +158,7 @@ impl Decoder {
 
     /// The frames that made up the last packet.
     pub fn parts(&self) -> &[Part] {
-        &self.parts
+        if self.parts.is_empty() { std::slice::from_ref(&self.latest) } else { &self.parts }
     }
 
     /// Fragments of TCP segments whose other fragments have not come.

@@ -54,8 +54,20 @@ pub fn record(cursor: &mut Cursor, context: &Context) -> Result<Record, Skip> {
 }
 
 #[inline(always)]
-fn options(mut bytes: &[u8], cut: bool) -> Options {
-    let mut options = Options { cut, ..Options::default() };
+fn options(bytes: &[u8], cut: bool) -> Options {
+    let none = Options { cut, ..Options::default() };
+    // Nearly every segment has none, or timestamps in the layout of RFC 7323, appendix A.
+    match bytes {
+        [] => none,
+        [NO_OPERATION, NO_OPERATION, TIMESTAMPS, 10, value @ ..] if value.len() == 8 => {
+            Options { timestamps: Some((be32(value, 0), be32(value, 4))), ..none }
+        }
+        _ => any_options(bytes, none),
+    }
+}
+
+#[inline(never)]
+fn any_options(mut bytes: &[u8], mut options: Options) -> Options {
     loop {
         let (kind, length, rest) = match bytes {
             [NO_OPERATION, rest @ ..] => {

@@ -171,7 +171,7 @@ impl Mysql {
             _ => (None, Expected::OnePacket),
         };
         let kind = if command == CHANGE_USER { Kind::Login } else { Kind::Request };
-        let request = self.begin(kind, expected, at, learned).set_name(name.map(String::from));
+        let request = self.begin(kind, expected, at, learned).set_name(name.map(Into::into));
         request.on_purpose = expected == Expected::Endless;
         Owner::Request(request.number, Then::Sent)
     }

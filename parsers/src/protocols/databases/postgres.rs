@@ -119,7 +119,7 @@ impl Postgres {
         };
         let Some(request) = requests.get(number) else { return Owner::Nobody };
         match kind {
-            b'Q' => request.name = sql::first_word(body).map(String::from),
+            b'Q' => request.name = sql::first_word(body).map(Into::into),
             b'P' => {
                 self.bound = sql::first_word(string(body, 1));
                 self.statements.prepare(statement_id(string(body, 0)), self.bound);
@@ -158,7 +158,7 @@ fn name_by(request: &mut Request, word: Option<&'static str>) {
         }
     };
     if is_prelude {
-        request.name = word.map(String::from);
+        request.name = word.map(Into::into);
     }
 }
 

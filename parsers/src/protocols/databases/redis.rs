@@ -130,7 +130,7 @@ impl Redis {
         let kind = if LOGINS.contains(&word) { Kind::Login } else { Kind::Request };
         let request = learned.requests.begin(kind, Some(Protocol::Redis), input.at);
         request.on_purpose = BLOCKING.contains(&word) || ENDLESS.contains(&word) || is_subscription || self.lacks_block;
-        Ok(Some(request.set_name(Some(name).filter(|name| !name.is_empty())).number))
+        Ok(Some(request.set_name((!name.is_empty()).then(|| name.into())).number))
     }
 
     fn inline_command(&mut self, input: &Input, learned: &mut Learned) -> Result<Step, Step> {

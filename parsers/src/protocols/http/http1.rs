@@ -1,7 +1,8 @@
 //! HTTP/1.0 and 1.1 (RFC 9112).
 
-use httparse::{EMPTY_HEADER, Header, ParserConfig, Status};
+use httparse::Status;
 
+use super::heads::{Fields, RequestHead, ResponseHead};
 use super::http2::Http2;
 use super::semantics::{self, number};
 use super::websocket::Websocket;
@@ -9,8 +10,6 @@ use crate::protocols::reader::{Input, Learned, Owner, Reader, Step};
 use crate::protocols::request::{Awaited, Kind, Pauses, Request, Then};
 use crate::protocols::{CLIENT, Chunk, Protocol, SERVER};
 
-/// Servers refuse more than about a hundred.
-const MAX_HEADERS: usize = 128;
 const METHODS: [&str; 9] = ["GET ", "POST ", "PUT ", "HEAD ", "DELETE ", "PATCH ", "OPTIONS ", "CONNECT ", "TRACE "];
 const SWITCHING_PROTOCOLS: u16 = 101;
 
@@ -46,17 +45,12 @@ fn begins_request(bytes: &[u8]) -> bool {
     after_method.is_some_and(is_target) || first_line.ends_with(b" HTTP/1.1") || first_line.ends_with(b" HTTP/1.0")
 }
 
-fn header<'a>(headers: &[Header<'a>], name: &str) -> Option<&'a [u8]> {
-    let mut parsed = headers.iter().take_while(|header| !header.name.is_empty());
-    parsed.find(|header| header.name.eq_ignore_ascii_case(name)).map(|header| header.value)
-}
-
 /// None if the headers announce no body.
-fn body(headers: &[Header], request: Option<u32>) -> Option<Next> {
-    if header(headers, "transfer-encoding").is_some_and(|codings| codings.to_ascii_lowercase().ends_with(b"chunked")) {
+fn body(fields: &Fields, request: Option<u32>) -> Option<Next> {
+    if fields.transfer_encoding.is_some_and(|codings| codings.to_ascii_lowercase().ends_with(b"chunked")) {
         return Some(Next::ChunkSize(request));
     }
-    let bytes = header(headers, "content-length").and_then(number)?;
+    let bytes = fields.content_length.and_then(number)?;
     Some(if bytes == 0 { Next::Head } else { Next::Body(request, bytes) })
 }
 
@@ -83,28 +77,25 @@ impl Http1 {
     }
 
     fn request_head(&mut self, input: &Input, learned: &mut Learned) -> Step {
-        let mut headers = [EMPTY_HEADER; MAX_HEADERS];
-        let mut head = httparse::Request::new(&mut headers);
-        let parsed =
-            ParserConfig::default().ignore_invalid_headers_in_requests(true).parse_request(&mut head, input.bytes);
+        let RequestHead { parsed, method, target, has_version, fields } = RequestHead::read(input.bytes);
         if parsed == Ok(Status::Partial) && !input.cut {
             return Step::More;
         }
-        let Some(method) = head.method.filter(|_| head.version.is_some() || begins_request(input.bytes)) else {
+        let Some(method) = method.filter(|_| has_version || begins_request(input.bytes)) else {
             return Step::Lost;
         };
         let cut_target = || input.bytes.split(u8::is_ascii_whitespace).nth(1).unwrap_or_default();
-        let target = head.path.map_or_else(cut_target, str::as_bytes);
-        let name = [method, " ", &semantics::path_of(target, head.path.is_none())].concat();
-        if let Some(host) = header(&headers, "host").filter(|_| learned.server_name.is_none()) {
+        let (is_cut, target) = (target.is_none(), target.map_or_else(cut_target, str::as_bytes));
+        let name = semantics::name_of(Some(method), target, is_cut);
+        if let Some(host) = fields.host.filter(|_| learned.server_name.is_none()) {
             semantics::name_server(learned, host);
         }
         let request = learned.requests.begin(Kind::Request, Some(Protocol::Http1), input.at).set_name(Some(name));
         request.on_purpose = method == "GET" && semantics::asks_to_wait(target);
         let Ok(Status::Complete(bytes)) = parsed else { return Step::Lost };
         let number = request.number;
-        let next = body(&headers, Some(number)).unwrap_or_default();
-        if header(&headers, "expect").is_some() && !matches!(next, Next::Head) {
+        let next = body(&fields, Some(number)).unwrap_or_default();
+        if fields.expect.is_some() && !matches!(next, Next::Head) {
             self.next[CLIENT] = next;
             return Step::part(bytes, Owner::Request(number, Then::Yields));
         }
@@ -112,15 +103,11 @@ impl Http1 {
     }
 
     fn response_head(&mut self, input: &Input, learned: &mut Learned) -> Step {
-        let mut headers = [EMPTY_HEADER; MAX_HEADERS];
-        let mut head = httparse::Response::new(&mut headers);
-        let mut config = ParserConfig::default();
-        config.ignore_invalid_headers_in_responses(true).allow_obsolete_multiline_headers_in_responses(true);
-        let parsed = config.parse_response(&mut head, input.bytes);
+        let ResponseHead { parsed, status, fields } = ResponseHead::read(input.bytes);
         if parsed == Ok(Status::Partial) && !input.cut {
             return Step::More;
         }
-        let Some(status) = head.code else { return Step::Lost };
+        let Some(status) = status else { return Step::Lost };
         let length = if let Ok(Status::Complete(bytes)) = parsed { Some(bytes as u64) } else { None };
         // A head that is cut is taken to fill its segment, where no body can follow.
         let length_without_body = length.unwrap_or(input.chunk.bytes);
@@ -135,10 +122,10 @@ impl Http1 {
             return Step::Part(length_without_body, owner);
         }
         if let Some(request) = &mut request {
-            describe_answer(request, status, &headers);
+            describe_answer(request, status, &fields);
         }
         if status == SWITCHING_PROTOCOLS || (is_connect && status < 300) {
-            let upgrade = upgrade_to(status, &headers, length.is_none());
+            let upgrade = upgrade_to(status, &fields, length.is_none());
             self.upgrade = Some(upgrade);
             // The answer to a request for HTTP/2 comes on that protocol's first stream.
             let answered = number.filter(|_| !matches!(upgrade, Upgrade::Http2));
@@ -146,7 +133,7 @@ impl Http1 {
         }
         let Some(length) = length else { return Step::Lost };
         let has_no_body = is_head || status == 204 || status == 304;
-        let next = if has_no_body { Next::Head } else { body(&headers, number).unwrap_or(Next::BodyUntilClose) };
+        let next = if has_no_body { Next::Head } else { body(&fields, number).unwrap_or(Next::BodyUntilClose) };
         // Without the request, a head that comes alone may be the whole answer to HEAD.
         if request.as_ref().is_none_or(|request| !request.decoded) && !has_no_body && length == input.chunk.bytes {
             return Step::Lost;
@@ -167,16 +154,16 @@ impl Http1 {
     }
 }
 
-fn describe_answer(request: &mut Request, status: u16, headers: &[Header]) {
+fn describe_answer(request: &mut Request, status: u16, fields: &Fields) {
     semantics::set_status(request, status);
-    request.on_purpose |= header(headers, "content-type").is_some_and(semantics::is_stream_type);
-    if header(headers, "content-length").is_some() {
+    request.on_purpose |= fields.content_type.is_some_and(semantics::is_stream_type);
+    if fields.content_length.is_some() {
         request.pause_meaning = Pauses::AreWaits;
     }
 }
 
-fn upgrade_to(status: u16, headers: &[Header], is_cut: bool) -> Upgrade {
-    match header(headers, "upgrade").map(<[u8]>::to_ascii_lowercase).as_deref() {
+fn upgrade_to(status: u16, fields: &Fields, is_cut: bool) -> Upgrade {
+    match fields.upgrade.map(<[u8]>::to_ascii_lowercase).as_deref() {
         _ if status != SWITCHING_PROTOCOLS => Upgrade::Other,
         Some(b"websocket") => Upgrade::Websocket,
         Some(b"h2c") => Upgrade::Http2,

@@ -185,12 +185,9 @@ impl Http2 {
         if self.streams.len() > 2 * requests.open.len() {
             self.streams.retain(|_, stream| requests.get(stream.request).is_some());
         }
-        let path = headers.path.as_deref().map(|path| semantics::path_of(path, false));
-        let method = headers.method.as_deref().filter(|method| method.iter().all(u8::is_ascii_uppercase));
-        let name = path.map(|path| match method {
-            Some(method) if !is_grpc => format!("{} {path}", String::from_utf8_lossy(method)),
-            _ => path,
-        });
+        let method = headers.method.as_deref().filter(|method| !is_grpc && method.iter().all(u8::is_ascii_uppercase));
+        let method = method.and_then(|method| str::from_utf8(method).ok());
+        let name = headers.path.as_deref().map(|path| semantics::name_of(method, path, false));
         let protocol = if is_grpc { Protocol::Grpc } else { Protocol::Http2 };
         let request = requests.begin(Kind::Request, Some(protocol), input.at).set_name(name);
         request.on_purpose = headers.path.as_deref().is_some_and(|path| {
@@ -270,7 +267,7 @@ fn is_grpc_type(content_type: &[u8]) -> bool {
 fn describe_answer(request: &mut Request, headers: &Headers) {
     if headers.grpc_status.is_some() || headers.content_type.as_deref().is_some_and(is_grpc_type) {
         request.protocol = Some(Protocol::Grpc);
-        request.name = request.name.take().map(|name| name.trim_start_matches("POST ").to_owned());
+        request.name = request.name.take().map(|name| name.trim_start_matches("POST ").into());
     }
     let is_grpc = request.protocol == Some(Protocol::Grpc);
     match (headers.grpc_status, headers.status) {

@@ -1,5 +1,9 @@
 //! What HTTP's versions have in common: how a request is named, and what its headers say about waiting.
 
+use std::fmt::Write;
+
+use compact_str::CompactString;
+
 use crate::protocols::reader::Learned;
 use crate::protocols::request::Request;
 
@@ -21,9 +25,9 @@ const WAITING_PARAMETERS: [&str; 9] = [
 ];
 const WAITING_PATH_ENDS: [&str; 5] = ["/longpoll", "/long-poll", "/long_poll", "/long-polling", "/watch"];
 
-/// A target without its query, its parameters, and the scheme, user and host of an absolute form.
-pub fn path_of(target: &[u8], is_cut: bool) -> String {
-    let end = target.iter().position(|byte| b"?#;".contains(byte));
+/// The method, and the target without its query, its parameters, and the scheme, user and host of an absolute form.
+pub fn name_of(method: Option<&str>, target: &[u8], is_cut: bool) -> CompactString {
+    let end = target.iter().position(|byte| matches!(byte, b'?' | b'#' | b';'));
     let mut path = &target[..end.unwrap_or(target.len())];
     if !path.starts_with(b"/")
         && let Some(scheme) = memchr::memmem::find(path, b"://")
@@ -32,9 +36,14 @@ pub fn path_of(target: &[u8], is_cut: bool) -> String {
         path = memchr::memchr(b'/', rest).map_or(b"/", |start| &rest[start..]);
     }
     let shown = &path[..path.len().min(MAX_PATH_BYTES)];
-    let mut text = String::with_capacity(shown.len());
-    for &byte in shown {
-        if byte.is_ascii_graphic() { text.push(byte.into()) } else { text += &format!("%{byte:02X}") }
+    let mut text = CompactString::default();
+    if let Some(method) = method {
+        text.push_str(method);
+        text.push(' ');
+    }
+    match str::from_utf8(shown) {
+        Ok(plain) if shown.iter().all(u8::is_ascii_graphic) => text.push_str(plain),
+        _ => shown.iter().for_each(|&byte| push_escaped(&mut text, byte)),
     }
     if shown.len() < path.len() || (is_cut && end.is_none()) {
         text.push('…');
@@ -42,9 +51,17 @@ pub fn path_of(target: &[u8], is_cut: bool) -> String {
     text
 }
 
+fn push_escaped(text: &mut CompactString, byte: u8) {
+    if byte.is_ascii_graphic() {
+        text.push(byte.into());
+    } else {
+        write!(text, "%{byte:02X}").expect("a string takes any text");
+    }
+}
+
 /// Whether the target is that of a long poll or a watch.
 pub fn asks_to_wait(target: &[u8]) -> bool {
-    let mut pieces = target.split(|byte| b"?&".contains(byte));
+    let mut pieces = target.split(|byte| matches!(byte, b'?' | b'&'));
     let path = pieces.next().unwrap_or_default();
     let has_key = |key: &[u8]| pieces.clone().any(|parameter| parameter.starts_with(key));
     let is_blocking_query_of_consul = has_key(b"index=") && has_key(b"wait=");
@@ -71,5 +88,5 @@ pub fn name_server(learned: &mut Learned, authority: &[u8]) {
 }
 
 pub fn number<T: std::str::FromStr>(digits: &[u8]) -> Option<T> {
-    str::from_utf8(digits).ok()?.trim().parse().ok()
+    str::from_utf8(digits.trim_ascii()).ok()?.parse().ok()
 }

@@ -90,13 +90,16 @@ impl Budget {
     }
 
     /// Gives `cause` to the time between `from` and `to` whose present cause is `replaceable`.
-    pub fn rebook(
-        &mut self,
-        (from, to): (Nanos, Nanos),
-        replaceable: impl Fn(Cause) -> bool,
-        cause: Cause,
-        dir: usize,
-    ) {
+    #[inline(always)]
+    pub fn rebook(&mut self, span: (Nanos, Nanos), replaceable: impl Fn(Cause) -> bool, cause: Cause, dir: usize) {
+        // Mostly only the latest span is in question, and it stays as it is.
+        if self.open.last().is_some_and(|last| last.start > span.0 || replaceable(last.cause)) {
+            self.replace(span, replaceable, cause, dir);
+        }
+    }
+
+    #[inline(never)]
+    fn replace(&mut self, (from, to): (Nanos, Nanos), replaceable: impl Fn(Cause) -> bool, cause: Cause, dir: usize) {
         let first = self.open.iter().rposition(|span| span.end <= from).map_or(0, |index| index + 1);
         let mut index = first;
         let mut changed = false;

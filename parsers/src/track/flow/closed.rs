@@ -42,7 +42,7 @@ impl Closed {
             dir,
             kind: if repeats { Kind::Retransmission } else { Kind::Ordinary },
             rtt: None,
-            in_flight: [0; 2],
+            was_followed: false,
         })
     }
 

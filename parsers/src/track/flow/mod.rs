@@ -34,8 +34,8 @@ pub struct Classified {
     pub dir: usize,
     pub kind: Kind,
     pub rtt: Option<Nanos>,
-    /// The bytes of each direction that are neither acknowledged nor SACKed, once this segment has passed.
-    pub in_flight: [i64; 2],
+    /// The streams took it. They pass over copies, stale segments and resets.
+    pub was_followed: bool,
 }
 
 #[derive(Debug)]
@@ -111,7 +111,7 @@ impl Flow {
     }
 
     pub fn dir_of(&self, from: Endpoint) -> usize {
-        usize::from(from != self.ends[0])
+        usize::from(from.port != self.ends[0].port || from.address != self.ends[0].address)
     }
 
     /// Nothing more is to come but stragglers.
@@ -137,16 +137,15 @@ impl Flow {
 
     /// Whether a segment on these ports begins another connection.
     pub fn is_superseded_by(&self, segment: &Segment) -> bool {
-        let dir = self.dir_of(segment.from);
-        let stream = &self.senders[dir].stream;
         if !segment.has(SYN) {
             return segment.payload_bytes > 0
                 && !segment.has(RST)
                 && !self.handshake.under_way()
                 && self.is_over()
-                && stream.numbering(None).is_foreign(segment.seq);
+                && self.senders[self.dir_of(segment.from)].stream.numbering(None).is_foreign(segment.seq);
         }
-        match stream.isn() {
+        let dir = self.dir_of(segment.from);
+        match self.senders[dir].stream.isn() {
             Some(isn) if isn == segment.seq => false,
             Some(_) if dir == 0 => true,
             // A server can answer a repeated SYN with a new number, and both ends can open at once.
@@ -166,7 +165,7 @@ impl Flow {
         self.options_cut |= segment.options.cut;
         self.checksums_seen |= segment.checksum != Checksum::Unchecked && segment.payload_bytes > 0;
         self.last = at.time;
-        let seen = |kind| Classified { dir, kind, rtt: None, in_flight: [0; 2] };
+        let seen = |kind| Classified { dir, kind, rtt: None, was_followed: false };
         if self.is_copy(dir, segment, fingerprint) {
             return seen(Kind::Duplicate);
         }
@@ -182,7 +181,7 @@ impl Flow {
         if let Some(shift) = segment.printed.window_shift {
             self.senders[1 - dir].window.shift = Some(shift);
         }
-        let mut seen = self.follow_streams(segment, kept, fingerprint, at, silence, tables);
+        let mut seen = self.follow_streams(dir, segment, kept, fingerprint, at, silence, tables);
         self.note_damage(dir, segment, at);
         if repeated_syn {
             seen.kind = Kind::Retransmission;
@@ -204,8 +203,10 @@ impl Flow {
     }
 
     #[inline(always)]
+    #[expect(clippy::too_many_arguments, reason = "they are what `segment` has worked out")]
     fn follow_streams(
         &mut self,
+        dir: usize,
         segment: &Segment,
         kept: &[u8],
         fingerprint: Fingerprint,
@@ -213,7 +214,6 @@ impl Flow {
         silence: Nanos,
         tables: &mut Tables,
     ) -> Classified {
-        let dir = self.dir_of(segment.from);
         let [client, server] = &mut self.senders;
         let bytes = [client.stream.new_bytes, server.stream.new_bytes];
         let (own, peer) = if dir == 0 { (client, server) } else { (server, client) };
@@ -237,11 +237,11 @@ impl Flow {
             self.take_acknowledgment(1 - dir, at);
         }
         if segment.payload_bytes > 0 && kind != Kind::Keepalive {
-            self.take_payload(segment, kept, start, new.as_ref(), at);
+            self.take_payload(dir, segment, kept, start, new.as_ref(), at);
         }
-        if let Some(new) = new {
+        if let Some(new) = &new {
             let own = &mut self.senders[dir];
-            own.bursts.data(&new, &mut self.budget, own.direction, tables);
+            own.bursts.data(new, &mut self.budget, own.direction, tables);
             if let Some(reset) = self.reset.as_mut().filter(|reset| usize::from(reset.dir) != dir) {
                 reset.peer_later_bytes += new.data.payload;
             }
@@ -261,9 +261,12 @@ impl Flow {
                 self.note_progress(dir, Some(segment), at.time, tables);
             }
         }
-        let streams = self.senders.each_ref().map(|sender| &sender.stream);
-        let in_flight = streams.map(|stream| (stream.outstanding() - stream.sacked.bytes()).max(0));
-        Classified { dir, kind, rtt, in_flight }
+        Classified { dir, kind, rtt, was_followed: true }
+    }
+
+    /// The bytes of each direction that are neither acknowledged nor SACKed.
+    pub fn in_flight(&self) -> [i64; 2] {
+        self.senders.each_ref().map(|Sender { stream, .. }| (stream.outstanding() - stream.sacked.bytes()).max(0))
     }
 
     fn note_progress(&mut self, dir: usize, sent: Option<&Segment>, now: Nanos, tables: &mut Tables) {

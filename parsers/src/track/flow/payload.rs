@@ -13,8 +13,15 @@ impl Flow {
     /// `start` is the number of the first payload byte, and `kept` what was captured of them. `new` is None for a
     /// resend or a late segment.
     #[inline]
-    pub fn take_payload(&mut self, segment: &Segment, kept: &[u8], start: i64, new: Option<&NewData>, at: Moment) {
-        let dir = self.dir_of(segment.from);
+    pub fn take_payload(
+        &mut self,
+        dir: usize,
+        segment: &Segment,
+        kept: &[u8],
+        start: i64,
+        new: Option<&NewData>,
+        at: Moment,
+    ) {
         let (own, peer) = (&self.senders[dir].stream, &self.senders[1 - dir].stream);
         if own.isn().is_some() {
             self.application.streams[dir].start_after_syn();
@@ -61,11 +68,11 @@ impl Flow {
     }
 
     /// What was acknowledged and never seen is a gap in the capture.
-    #[inline]
+    #[inline(always)]
     fn skip_missed_bytes(&mut self, dir: usize, at: Moment) {
         let stream = &self.senders[dir].stream;
         let arrived = stream.acked.min(stream.fin.unwrap_or(i64::MAX));
-        if stream.ack_seen && self.senders[dir].frames > 0 && !self.application.streams[dir].has_reached(arrived) {
+        if !self.application.streams[dir].has_reached(arrived) && stream.ack_seen && self.senders[dir].frames > 0 {
             self.application.arrived(dir, arrived, at);
             self.application.revise(at.time, &mut self.budget);
         }

@@ -17,6 +17,7 @@ pub fn packet_row(
     segment: &Segment,
     time: Nanos,
     seen: Classified,
+    in_flight: [i64; 2],
 ) -> PacketRow {
     let (own, peer) = (&numbering[seen.dir], &numbering[1 - seen.dir]);
     let edges = segment.options.sacks().iter().flat_map(|&(start, end)| [start, end]);
@@ -37,8 +38,8 @@ pub fn packet_row(
         kind: seen.kind as u8,
         sack_edges: edges.filter_map(|edge| peer.peek(edge)).collect(),
         rtt_us: seen.rtt.map(|rtt| (rtt / 1000) as u32),
-        in_flight_bytes: seen.in_flight[seen.dir] as u32,
-        peer_in_flight_bytes: seen.in_flight[1 - seen.dir] as u32,
+        in_flight_bytes: in_flight[seen.dir] as u32,
+        peer_in_flight_bytes: in_flight[1 - seen.dir] as u32,
     }
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_schema::{DataType, Field, Schema};
+use compact_str::CompactString;
 use strum::{EnumCount, VariantNames};
 
 use super::Cause;
@@ -22,9 +23,9 @@ row! {
         kind: &'static str,
         protocol: Option<&'static str>,
         decoded: bool,
-        name: Option<String>,
+        name: Option<CompactString>,
         /// For a TLS handshake, its fatal alert.
-        status: Option<String>,
+        status: Option<CompactString>,
         /// answered, failed, unanswered or open.
         outcome: &'static str,
         /// The direction of the FIN, RST or reset of a stream that cut it short.

@@ -81,7 +81,7 @@ impl Sender {
     }
 
     pub fn dir(&self) -> usize {
-        usize::from(self.direction.dir)
+        usize::from(self.direction.dir != 0)
     }
 
     /// A receiver acknowledges this much at once, so any wait for the ACK is the path's.

@@ -95,20 +95,20 @@ impl Sender {
         }
     }
 
+    #[inline(always)]
     pub fn end_lost_ack_stall(&mut self, end: Nanos, rtt: Nanos, outcome: &'static str, tables: &mut Tables) {
-        if let Some(row) =
-            self.lost_ack_stall.take().and_then(|stall| stall.row(self.direction, &self.stream, rtt, end, outcome))
-        {
+        if let Some(stall) = self.lost_ack_stall.take().filter(|stall| stall.is_notable(rtt, end, outcome)) {
+            let row = stall.row(self.direction, &self.stream, rtt, end, outcome);
             tables.stalls.push(StallRow { acks_lost: true, ..row });
         }
     }
 
+    #[inline(always)]
     pub fn end_stall(&mut self, end: Nanos, rtt: Nanos, outcome: &'static str, tables: &mut Tables) {
-        if let Some(row) =
-            self.stall.take().and_then(|stall| stall.row(self.direction, &self.stream, rtt, end, outcome))
-        {
-            tables.stalls.push(row);
+        if let Some(stall) = self.stall.as_ref().filter(|stall| stall.is_notable(rtt, end, outcome)) {
+            tables.stalls.push(stall.row(self.direction, &self.stream, rtt, end, outcome));
         }
+        self.stall = None;
     }
 }
 

@@ -67,7 +67,14 @@ impl Stall {
         }
     }
 
-    /// Describes the stall from the stream as it was before the end. None for an ordinary wait for an ACK.
+    /// False for an ordinary wait for an ACK.
+    #[inline(always)]
+    pub fn is_notable(&self, rtt: Nanos, end: Nanos, outcome: &'static str) -> bool {
+        end - self.since.time >= MIN_RTO + rtt && (outcome != "acked" || self.trouble.is_some())
+    }
+
+    /// Describes the stall from the stream as it was before the end.
+    #[cold]
     pub fn row(
         &self,
         direction: FlowDirection,
@@ -75,13 +82,10 @@ impl Stall {
         rtt: Nanos,
         end: Nanos,
         outcome: &'static str,
-    ) -> Option<StallRow> {
-        if end - self.since.time < MIN_RTO + rtt || (outcome == "acked" && self.trouble.is_none()) {
-            return None;
-        }
+    ) -> StallRow {
         let none = Trouble::default();
         let trouble = self.trouble.as_deref().unwrap_or(&none);
-        Some(StallRow {
+        StallRow {
             flow: direction.flow,
             dir: direction.dir,
             start_s: self.since.seconds(),
@@ -113,6 +117,6 @@ impl Stall {
             sender_last_s: seconds(self.sender_last),
             window_closed: trouble.window_closed,
             largest_delivered_bytes: stream.largest_delivered,
-        })
+        }
     }
 }

@@ -28,8 +28,12 @@ impl Fingerprint {
     pub fn of(segment: &Segment, time: Nanos) -> Self {
         let (tsval, tsecr) = segment.options.timestamps.unwrap_or_default();
         let sack = segment.options.sacks().first().map_or(0, |(start, end)| start.0 ^ end.0.rotate_left(16));
-        let header = (segment.flags, segment.window, segment.ip_id.unwrap_or(0), segment.payload_bytes);
-        let hash = FixedState::default().hash_one((segment.seq.0, segment.ack.0, tsval, tsecr, sack, header));
+        let joined = |high: u32, low: u32| u64::from(high) << 32 | u64::from(low);
+        let window_and_id = u32::from(segment.window) << 16 | u32::from(segment.ip_id.unwrap_or(0));
+        // The payload's length leaves the highest byte free.
+        let flags_and_length = u32::from(segment.flags) << 24 | segment.payload_bytes;
+        let numbers = (joined(segment.seq.0, segment.ack.0), joined(tsval, tsecr));
+        let hash = FixedState::default().hash_one((numbers, joined(window_and_id, flags_and_length), sack));
         Self { hash: hash as u32 | 1, link: segment.link, time }
     }
 }

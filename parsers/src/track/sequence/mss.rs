@@ -6,27 +6,44 @@ const USUAL: i64 = 1448;
 const LEAST_LIKELY: i64 = 1200;
 const JUMBO: i64 = 9000;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Basis {
+    Usual,
+    Guessed,
+    Stated,
+}
+
+#[derive(Debug)]
 pub struct Mss {
-    stated: Option<i64>,
-    guessed: Option<i64>,
+    bytes: i64,
+    basis: Basis,
     previous_payload: i64,
+}
+
+impl Default for Mss {
+    fn default() -> Self {
+        Self { bytes: USUAL, basis: Basis::Usual, previous_payload: 0 }
+    }
 }
 
 impl Mss {
     pub fn bytes(&self) -> i64 {
-        self.stated.or(self.guessed).unwrap_or(USUAL)
+        self.bytes
+    }
+
+    fn learn(&mut self, bytes: i64, basis: Basis) {
+        self.bytes = if self.basis == basis { self.bytes.min(bytes) } else { bytes };
+        self.basis = basis;
     }
 
     /// From a SYN's option, from ss or from an ICMP error. The least of them holds.
     pub fn limit(&mut self, bytes: i64) {
-        let bytes = bytes.max(1);
-        self.stated = Some(self.stated.map_or(bytes, |known| known.min(bytes)));
+        self.learn(bytes.max(1), Basis::Stated);
     }
 
     /// Full frames are multiples of the MSS, so two of them in a row have it as a divisor.
     pub fn observe(&mut self, payload: i64) {
-        if self.stated.is_some() {
+        if self.basis == Basis::Stated {
             return;
         }
         let (mut divisor, mut rest) = (payload, self.previous_payload);
@@ -35,7 +52,7 @@ impl Mss {
                 (divisor, rest) = (rest, divisor % rest);
             }
             if (LEAST_LIKELY..=JUMBO).contains(&divisor) {
-                self.guessed = Some(self.guessed.map_or(divisor, |known| known.min(divisor)));
+                self.learn(divisor, Basis::Guessed);
             }
         }
         self.previous_payload = payload;

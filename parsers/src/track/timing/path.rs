@@ -23,7 +23,9 @@ struct Probe {
 
 #[derive(Debug, Default)]
 struct Leg {
-    min: Option<Nanos>,
+    /// The least sample, and zero before the first.
+    min: Nanos,
+    is_measured: bool,
     smoothed: Nanos,
     /// The sum and the number of the samples that were taken under load.
     loaded: (Nanos, u32),
@@ -43,7 +45,7 @@ pub struct Path {
 
 impl Path {
     pub fn leg(&self, dir: usize) -> Nanos {
-        self.legs[dir].min.unwrap_or(0)
+        self.legs[dir].min
     }
 
     /// The least round trip. It is too short while a leg is unmeasured.
@@ -63,7 +65,7 @@ impl Path {
 
     /// A short leg alone says only that the capture was taken near one end.
     pub fn measured_rtt(&self) -> Option<Nanos> {
-        let both = self.legs.iter().all(|leg| leg.min.is_some());
+        let both = self.legs.iter().all(|leg| leg.is_measured);
         (both || self.rtt() >= MILLISECOND).then(|| self.rtt())
     }
 
@@ -96,13 +98,13 @@ impl Path {
 
     /// The least time from a segment of `dir` passing here until its ACK does, if that was measured.
     pub fn measured_leg(&self, dir: usize) -> Option<Nanos> {
-        self.legs[dir].min
+        self.legs[dir].is_measured.then_some(self.leg(dir))
     }
 
     /// From 0 at the client to 1 at the server.
     pub fn position(&self) -> Option<f32> {
         let unrouted = [0, 1].map(|dir| self.legs[dir].ttl.map(|ttl| INITIAL_TTLS.contains(&ttl)));
-        match (unrouted, self.legs[0].min, self.legs[1].min) {
+        match (unrouted, self.measured_leg(0), self.measured_leg(1)) {
             ([Some(true), Some(false)], ..) => Some(0.0),
             ([Some(false), Some(true)], ..) => Some(1.0),
             (_, Some(to_server), Some(to_client)) if self.rtt() >= MILLISECOND => {
@@ -114,7 +116,8 @@ impl Path {
 
     pub fn measure(&mut self, dir: usize, sample: Nanos) {
         let (leg, sample) = (&mut self.legs[dir], bounded(sample));
-        leg.min = Some(leg.min.map_or(sample, |min| min.min(sample)));
+        leg.min = if leg.is_measured { leg.min.min(sample) } else { sample };
+        leg.is_measured = true;
     }
 
     /// An ACK came `sample` after a segment of `dir` that left with `flight` bytes outstanding.
