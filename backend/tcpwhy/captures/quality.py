@@ -15,10 +15,13 @@ SELECT vantage, count(*) AS flows, sum(segments) AS segments, sum(duplicate_fram
     count_if(NOT two_way AND client_bytes + server_bytes > 0) AS one_way,
     count_if(NOT roles_seen) AS midstream, count_if(NOT scale_known) AS unscaled, count_if(options_cut) AS cut,
     count(position) AS placed, count_if(position <= {AT_AN_END}) AS at_client,
-    count_if(position >= {1 - AT_AN_END}) AS at_server, count_if(client_address = server_address) AS looped,
-    (SELECT count(*) - count(DISTINCT conn) FROM private.flow_groups JOIN private.tracked_flows t USING (flow)
-        WHERE t.vantage = f.vantage AND basis != 'addresses') AS translated
-FROM private.tracked_flows f GROUP BY vantage ORDER BY vantage
+    count_if(position >= {1 - AT_AN_END}) AS at_server, count_if(client_address = server_address) AS looped
+FROM private.tracked_flows GROUP BY vantage ORDER BY vantage
+"""
+# Such a capture saw connections before and after NAT, so it was taken on the box that translates.
+_TRANSLATING = """
+SELECT vantage FROM private.flow_groups JOIN private.tracked_flows USING (flow) WHERE basis != 'addresses'
+GROUP BY vantage HAVING count(*) > count(DISTINCT conn)
 """
 _OMISSIONS = """
 SELECT vantage, count(DISTINCT record) AS places, min(record & 4294967295) AS line, sum(skipped_bytes) AS skipped_bytes
@@ -26,12 +29,19 @@ FROM private.tracked_omissions JOIN private.tracked_flows USING (flow) GROUP BY 
 """
 
 
-def assess(db: DuckDBPyConnection, names: dict[int, str]) -> tuple[list[str], dict[int, str | None]]:
+def assess(
+    db: DuckDBPyConnection, names: dict[int, str], *, has_groups: bool
+) -> tuple[list[str], dict[int, str | None]]:
     """Sentences for the user, and where each vantage is. `names` names each vantage by its files."""
     flaws = rows(db, _FLAWS)
-    sentences = [f"{names[row['vantage']]} {_omitted(row)}" for row in rows(db, _OMISSIONS)]
-    sentences += [f"{names[row['vantage']]} {text}" for row in flaws for text in _sentences(row)]
-    return sentences, {row["vantage"]: _place(row) for row in flaws}
+    sentences = [f"{names[row['vantage']]} {text}" for row in flaws for text in _sentences(row)]
+    translating = {row["vantage"] for row in rows(db, _TRANSLATING)} if has_groups else set()
+    return sentences, {row["vantage"]: _place(row, row["vantage"] in translating) for row in flaws}
+
+
+def omissions(db: DuckDBPyConnection, names: dict[int, str]) -> list[str]:
+    """A sentence for each paste that leaves out packets."""
+    return [f"{names[row['vantage']]} {_omitted(row)}" for row in rows(db, _OMISSIONS)]
 
 
 def _omitted(found: dict[str, int]) -> str:
@@ -66,11 +76,10 @@ def _sentences(flaws: dict[str, int]) -> list[str]:
     return [text for key, text in texts.items() if flaws[key]]
 
 
-def _place(flaws: dict[str, int]) -> str | None:
+def _place(flaws: dict[str, int], translates: bool) -> str | None:
     if flaws["looped"] == flaws["flows"]:
         return "both"
-    # It saw connections before and after NAT, so it was taken on the box that translates.
-    if flaws["translated"]:
+    if translates:
         return "between"
     if not flaws["placed"]:
         return None

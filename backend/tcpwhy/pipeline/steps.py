@@ -13,16 +13,15 @@ from tcpwhy.errors import UserError
 from tcpwhy.inputs.collected import collected_lines
 from tcpwhy.inputs.gather import Source
 from tcpwhy.options import Options, Pins
-from tcpwhy.rules.engine.judge import judge
 from tcpwhy.sockets.load import TextSource, load_texts, watched_sockets
-from tcpwhy.store.analysis import publish_views
+from tcpwhy.store.analysis import declare_findings, publish_views
+from tcpwhy.store.second_cursor import SecondCursor
 from tcpwhy.timeline import connections, schema, sources
 from tcpwhy.timeline.clocks.align import Alignment, align_logs
 from tcpwhy.timeline.hosts import find_hosts
 from tcpwhy.timeline.narrowing import is_narrowed
 from tcpwhy.timeline.network_facts import NetworkText, record_network_facts
 from tcpwhy.timeline.proxies import relate_requests
-from tcpwhy.timeline.triggers import record_triggers
 
 UNMATCHED_ICMP = "ICMP error about a packet that is not shown"
 
@@ -36,8 +35,9 @@ def fill(db: DuckDBPyConnection, trackers: Trackers) -> Pins:
     logs = [text for text in texts if text.kind == "ss"]
     if texts:
         trackers.begin([text.source for text in texts if text.has_packets], lambda: watched_sockets(db) if logs else [])
-    declare_tracker_tables(db)
-    schema.declare(db)
+    with SecondCursor(db) as beside:
+        beside.start(_declare_tables)
+        from tcpwhy.rules.engine.judge import judge  # importing the rules takes as long as that
     tracked, vantages = track(db, trackers), trackers.plan.vantages
     rows = tracked.rows
     warnings = [*gathered.warnings, *(warning for text in texts for warning in text.warnings), *trackers.plan.warnings]
@@ -48,7 +48,10 @@ def fill(db: DuckDBPyConnection, trackers: Trackers) -> Pins:
     # Settle identity: which flows are one connection, whose evidence each source is, and the clocks.
     progress("Looking for faults", None)
     grouped_flows = connections.group_flows(db, vantages=len(vantages))
-    flaws, places = quality.assess(db, {vantage.id: by_id[vantage.source_ids[0]].label for vantage in vantages})
+    labels = {vantage.id: by_id[vantage.source_ids[0]].label for vantage in vantages}
+    flaws = quality.omissions(db, labels) if rows["omissions"] else []
+    limits, places = quality.assess(db, labels, has_groups=grouped_flows > 0) if vantages else ([], {})
+    flaws += limits
     hosts = find_hosts(db, by_id, texts, vantages, places)
     alignment = Alignment()
     if logs:
@@ -90,8 +93,18 @@ def fill(db: DuckDBPyConnection, trackers: Trackers) -> Pins:
     return replace(gathered.pins, reference_source=trackers.plan.reference_source or alignment.reference_source)
 
 
+def _declare_tables(db: DuckDBPyConnection) -> None:
+    db.begin()
+    declare_tracker_tables(db)
+    schema.declare(db)
+    declare_findings(db)
+    db.commit()
+
+
 def _read_collected(db: DuckDBPyConnection, texts: Iterable[TextSource], hosts: Mapping[int, int]) -> list[str]:
     """Reads the collect script's own texts. Returns warnings."""
+    from tcpwhy.timeline.triggers import record_triggers  # it imports the rules
+
     warnings, collected = [], []
     for source in (text.source for text in texts if text.kind == "host-facts"):
         if lines := collected_lines(source.path):

@@ -10,13 +10,14 @@ from tcpwhy.report.explanation import Explanation
 from tcpwhy.report.findings import worded
 from tcpwhy.report.groups import groups, other_servers, summing_notice
 from tcpwhy.report.health import out_of_scope, without_alarm
-from tcpwhy.report.model import Finding, Group, Health, Report, Totals, Trigger
+from tcpwhy.report.model import Finding, Group, Health, Report, Request, Service, Totals, Trigger
 from tcpwhy.report.odd_one_out import odd_one_out
 from tcpwhy.report.proxies import through_a_proxy
 from tcpwhy.report.requests import slowest_requests
 from tcpwhy.report.services import services
 from tcpwhy.report.sources import listed_sources
 from tcpwhy.store.analysis import CAUSE_COLUMNS, rows
+from tcpwhy.store.second_cursor import SecondCursor
 
 SCHEMA = 1
 
@@ -28,7 +29,7 @@ FROM (SELECT sum(segments) AS tcp_segments, sum(duplicate_frames) AS duplicate_f
         sum(COLUMNS(['payload_bytes', 'retransmitted_segments', 'client_zero_window_s',
             {str(list(CAUSE_COLUMNS.values()))[1:-1]}]))
     FROM private.connections
-)
+), (SELECT count(*) - count(set_aside) AS findings_to_list, count(set_aside) AS findings_aside FROM private.findings)
 """
 
 _LISTED = "WHERE set_aside IS NULL QUALIFY row_number() OVER (PARTITION BY rule ORDER BY place) <= ? OR id = ?"
@@ -43,12 +44,29 @@ def report(db: DuckDBPyConnection, top: int = 100) -> Report:
 
     The finding of the flight recorder's trigger is always among them.
     """
+    if not top:
+        return _diagnosis(db, top)
+    with SecondCursor(db) as beside:
+        traffic = beside.start(_services_and_requests, top)
+        result = _diagnosis(db, top)
+        result.connections = connections(db, limit=top)
+        result.services, result.slowest_requests = traffic.result()
+    return result
+
+
+def _services_and_requests(db: DuckDBPyConnection, top: int) -> tuple[list[Service], list[Request]]:
+    listed = services(db, limit=top)
+    return listed, slowest_requests(db, top) if any(service.requests for service in listed) else []
+
+
+def _diagnosis(db: DuckDBPyConnection, top: int) -> Report:
+    """The report without its connections, services and requests."""
     overall = rows(db, _OVERALL)[0]
     sources = listed_sources(db)
     fired = triggers.listed_triggers(db, sources)
     trigger = fired[0] if fired else None
     caught = worded(db, "WHERE id = ?", [trigger.finding])[0] if trigger and trigger.finding else None
-    listed = worded(db, _LISTED, [max(top, 1), trigger and trigger.finding])
+    listed = worded(db, _LISTED, [max(top, 1), trigger and trigger.finding]) if overall["findings_to_list"] else []
     grouped = groups(db) if listed else []
     has_samples = any(source.kind == "ss" for source in sources)
     overall["samples"] = (
@@ -56,7 +74,8 @@ def report(db: DuckDBPyConnection, top: int = 100) -> Report:
     )
     remarks = overall["remarks"] or []
     warnings = [text for kind, text in remarks if kind == "warning"]
-    checked, aside = checks(db, {group.rule for group in grouped}), set_aside(db)
+    checked = checks(db, {group.rule for group in grouped})
+    aside = set_aside(db) if overall["findings_aside"] else []
     if listed and listed[0][0].severity != "info":
         health, verdict = _verdict(db, listed[0], grouped)
     else:
@@ -67,8 +86,6 @@ def report(db: DuckDBPyConnection, top: int = 100) -> Report:
         )
     if trigger:
         verdict = _from_the_trigger(db, trigger, caught, grouped, verdict)
-    listed_services = services(db, limit=top) if top else []
-    has_requests = any(service.requests for service in listed_services)
     return Report(
         schema=SCHEMA,
         health=health,
@@ -81,9 +98,9 @@ def report(db: DuckDBPyConnection, top: int = 100) -> Report:
         set_aside=aside,
         groups=grouped,
         findings=[finding for finding, _ in listed] if top else [],
-        connections=connections(db, limit=top) if top else [],
-        services=listed_services,
-        slowest_requests=slowest_requests(db, top) if has_requests else [],
+        connections=[],
+        services=[],
+        slowest_requests=[],
         triggers=fired,
     )
 

@@ -56,7 +56,7 @@ def without_alarm(
         or trigger_doubt
     ):
         return "inconclusive", sentences(
-            f"Inconclusive: {faults}, but {doubt}.", figures, _what_to_add(db, conditions), out_of_scope
+            f"Inconclusive: {faults}, but {doubt}.", figures, _what_to_add(sources, conditions), out_of_scope
         )
     seen = (
         "the connection was"
@@ -100,9 +100,9 @@ def _fragment(db: DuckDBPyConnection, sources: Sequence[Source]) -> str | None:
     return None
 
 
-def _what_to_add(db: DuckDBPyConnection, conditions: list[dict[str, Any]]) -> str | None:
+def _what_to_add(sources: Sequence[Source], conditions: list[dict[str, Any]]) -> str | None:
     """For text, which is usually an excerpt of something longer."""
-    kinds = {kind for (kind,) in db.execute("SELECT DISTINCT kind FROM private.sources").fetchall()}
+    kinds = {source.kind for source in sources}
     state = conditions[0]["state"] if conditions else None
     if "capture" in kinds or state == "ignored":
         return None

@@ -62,6 +62,10 @@ def disk_errors() -> Iterator[None]:
         raise
 
 
+def declare_findings(db: "DuckDBPyConnection") -> None:
+    db.execute(_script("findings.sql"))
+
+
 def publish_views(db: "DuckDBPyConnection") -> None:
     db.execute(_script("views.sql") + _script("samples.sql") + _script("applications.sql"))
 

@@ -1,6 +1,6 @@
 -- What the rules conclude. `dir` is 0 for client to server and 1 for server to client; `side` is 0 for the client.
 
--- `store/views.sql` explains the columns that are public.
+-- `views.sql` explains the columns that are public.
 CREATE TABLE private.findings (
     id VARCHAR,
     place UINTEGER, -- from 0 for the worst
@@ -25,7 +25,7 @@ CREATE TABLE private.findings (
     end_s DOUBLE,
     cost_s DOUBLE,
     facts JSON,
-    ends VARCHAR, -- JSON: what `ends.py` gathered about its client and its server
+    ends VARCHAR, -- JSON: what `rules/engine/ends.py` gathered about its client and its server
     evidence STRUCT(source UINTEGER, record UINTEGER, note VARCHAR)[]
 );
 
@@ -48,7 +48,8 @@ CREATE TABLE private.socket_activity (
 -- How many of the things that a rule is checked on had the evidence that it needs.
 CREATE TABLE private.coverage (rule VARCHAR, checked UINTEGER, subjects UINTEGER);
 
--- The connections that were not seen to work, each with what was seen instead. `conditions.py` lists the states.
+-- The connections that were not seen to work, each with what was seen instead. `rules/engine/conditions.py` lists
+-- the states.
 CREATE TABLE private.conditions (
     conn UINTEGER,
     state VARCHAR,

@@ -4,12 +4,15 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from xml.etree.ElementTree import Element
+from typing import TYPE_CHECKING
 
 from duckdb import DuckDBPyConnection
 
 from tcpwhy import _native, limits
 from tcpwhy.errors import UserError
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
 
 # Wireshark knows these protocols by their usual ports, and starting it takes a second. So it runs for no others.
 PORTS = (139, 445, 2049, 9092, 27017)
@@ -66,7 +69,7 @@ def _names(tshark: str, path: Path) -> list[str | None]:
     return [_name(packet) for packet in Reading(tshark, path, "frame").trees()]
 
 
-def _name(packet: Element) -> str | None:
+def _name(packet: "Element") -> str | None:
     for field, protocol in FIELDS.items():
         element = packet.find(f".//field[@name='{field}']")
         if element is not None and (value := _VALUE_IN_LABEL.fullmatch(element.get("showname", ""))):

@@ -1,7 +1,6 @@
 """From the tables of an analysis to its findings, step by step."""
 
 from itertools import accumulate
-from pathlib import Path
 from typing import Any
 
 from duckdb import DuckDBPyConnection
@@ -24,6 +23,7 @@ from tcpwhy.rules.engine.symptoms import Symptom, find_symptoms
 from tcpwhy.rules.engine.weighing import Tested, Weighing, weigh
 from tcpwhy.rules.registry import RULES
 from tcpwhy.store.inserting import insert_rows
+from tcpwhy.store.second_cursor import SecondCursor
 
 _AS_THEY_ARE = (
     *("id", "rule", "conn", "dir", "key", "severity", "confidence", "owner", "cause", "set_aside", "count"),
@@ -35,8 +35,20 @@ _IGNORED = "SELECT conn FROM private.findings WHERE set_aside = 'ignored' AND co
 
 def judge(db: DuckDBPyConnection, tables: set[str], options: Options) -> None:
     """`tables` are the private tables that have rows."""
-    db.execute(Path(__file__).with_name("tables.sql").read_text(encoding="utf-8"))
-    endings = expected_endings(db, tables, options)
+    with SecondCursor(db) as beside:
+        beside.start(record_coverage, tables)
+        endings = expected_endings(db, tables, options)
+        # The conditions depend on the findings only where the user can have set some aside.
+        may_ignore = options.ignore_rules or options.ignore_ports or options.ignore_addresses
+        if not may_ignore:
+            beside.start(record_conditions, tables, set(endings), options)
+        _record_findings(db, tables, endings, options)
+        if may_ignore:
+            ignored = {conn for (conn,) in db.execute(_IGNORED).fetchall()}
+            beside.start(record_conditions, tables, {*endings, *ignored}, options)
+
+
+def _record_findings(db: DuckDBPyConnection, tables: set[str], endings: dict[int, str], options: Options) -> None:
     crowds = Crowds(db, tables, endings, options)
     symptoms = find_symptoms(db, RULES.values(), tables, crowds)
     if "omissions" in tables:
@@ -56,11 +68,6 @@ def judge(db: DuckDBPyConnection, tables: set[str], options: Options) -> None:
     _store(db, worst_first(findings), crowds)
     hidden = [(symptom, shown_cause(symptom)) for symptom in symptoms if symptom.is_hidden]
     insert_rows(db, "hidden_findings", [{"id": s.id, "rule": s.rule, "explained_by": c.id} for s, c in hidden if c])
-    record_coverage(db, tables)
-    harmless = set(endings)
-    if any(finding.set_aside == "ignored" for finding in findings):
-        harmless.update(conn for (conn,) in db.execute(_IGNORED).fetchall())
-    record_conditions(db, tables, harmless, options)
 
 
 def _weigh_all(db: DuckDBPyConnection, symptoms: list[Symptom]) -> list[Symptom]:
