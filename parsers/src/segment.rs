@@ -247,16 +247,17 @@ impl Batch {
         self.payload_ends.push(self.payloads.len());
     }
 
-    /// Reads a little of each record and the start of its payload. The processor then fetches many of them at once
-    /// from the cache of the core that wrote them, instead of waiting for each in turn.
-    pub fn fetch(&self) {
-        const CACHE_LINE_BYTES: usize = 64;
-        const HEAD_LINES: usize = 3;
-        for (record, payload) in self.iter() {
-            if let Record::Segment(segment) = record {
-                black_box((segment.place.frame, segment.from.port, segment.seq, segment.flags, segment.options.cut));
+    /// Hands each record to `take`. Before each few, it reads a little of them all: the processor then fetches them
+    /// together from the cache of the core that wrote them, instead of waiting for each in turn.
+    #[inline(always)]
+    pub fn fetch_each(&self, mut take: impl FnMut(&Record, &[u8])) {
+        const TOGETHER: usize = 32;
+        let mut ahead = self.iter();
+        for (index, (record, payload)) in self.iter().enumerate() {
+            if index % TOGETHER == 0 {
+                ahead.by_ref().take(TOGETHER).for_each(|(record, payload)| touch(record, payload));
             }
-            payload.iter().step_by(CACHE_LINE_BYTES).take(HEAD_LINES).for_each(|&byte| _ = black_box(byte));
+            take(record, payload);
         }
     }
 
@@ -280,6 +281,15 @@ impl Batch {
             self.payload_ends.iter().map(move |&end| &self.payloads[std::mem::replace(&mut start, end)..end]);
         self.records.iter().zip(payloads)
     }
+}
+
+/// Reads from each cache line of the record, and of a usual head in its payload.
+#[inline(always)]
+fn touch(record: &Record, payload: &[u8]) {
+    if let Record::Segment(segment) = record {
+        black_box((segment.place.frame, segment.from.port, segment.seq, segment.flags, segment.options.cut));
+    }
+    black_box([0, 64, 128].map(|line| payload.get(line).copied()));
 }
 
 /// What a reader has to say about its file.

@@ -41,8 +41,7 @@ fn track(inputs: Vec<Input>, settings: Settings, steps: &SyncSender<Step>) -> Ou
     let decoder = thread::spawn(move || decode(inputs, &full, &spare));
     let mut tracker = Tracker::new(settings);
     for (count, (batch, done)) in handovers.into_iter().enumerate() {
-        batch.fetch();
-        batch.iter().for_each(|(record, payload)| tracker.record(record, payload));
+        batch.fetch_each(|record, payload| tracker.record(record, payload));
         let _ = emptied.send(batch); // the decoder may have finished
         let mut tables = tracker.tables.drain();
         if tracker.packets.len() >= PACKETS_PER_BATCH {
