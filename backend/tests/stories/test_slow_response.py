@@ -1,3 +1,5 @@
+import struct
+
 import pytest
 from stories.applications import encrypted, exchange, get, redis, response, tls_handshake
 from stories.diagnosis import about, assert_unchanged, diagnose, replays
@@ -107,7 +109,37 @@ def test_a_wait_on_purpose(name):
     assert RULE not in diagnose(Story(HANDSHAKE + ON_PURPOSE[name] + "+.1" + CLOSE)).rules
 
 
-def test_wireshark_names_a_request_of_a_protocol_that_has_no_reader():
-    api_versions = bytes.fromhex("0000000b 0012 0000 00000001 0001 61")
-    story = Story("connection 40000 9092\n" + HANDSHAKE + exchange(api_versions, "(500)", 3) + CLOSE)
-    assert "acknowledged Kafka ApiVersions at once" in diagnose(story).only(RULE).summary
+def rpc_call(program, version, procedure, arguments):
+    call = struct.pack(">6I", 7, 0, 2, program, version, procedure) + bytes(16) + arguments
+    return struct.pack(">I", 1 << 31 | len(call)) + call
+
+
+def mongodb(command, padding=0):
+    elements = b"\x10" + command + b"\0" + struct.pack("<iB", 1, 0) + bytes(padding)
+    return struct.pack("<4IIBI", 25 + len(elements), 1, 0, 2013, 0, 0, 4 + len(elements)) + elements
+
+
+NFS, FILE_HANDLE = 100003, struct.pack(">I8s", 8, b"handle00")
+SMB2_ECHO = struct.pack("<4sHHIHHIIQ32xHH", b"\xfeSMB", 64, 0, 0, 13, 1, 0, 0, 5, 4, 0)
+UNREAD_PROTOCOLS = {
+    "Kafka ApiVersions": (9092, bytes.fromhex("0000000b 0012 0000 00000001 0001 61")),
+    "SMB KeepAlive": (445, struct.pack(">I", len(SMB2_ECHO)) + SMB2_ECHO),
+    "NFS GETATTR": (2049, rpc_call(NFS, 3, 1, FILE_HANDLE)),
+    # A compound of version 4, with PUTFH and READLINK.
+    "NFS READLINK": (2049, rpc_call(NFS, 4, 1, struct.pack(">4I", 0, 0, 2, 22) + FILE_HANDLE + struct.pack(">I", 27))),
+    "MongoDB find": (27017, mongodb(b"find")),
+    # Only the first segment of a long one.
+    "MongoDB insert": (27017, mongodb(b"insert", 5000)[:1000]),
+}
+
+
+@pytest.mark.parametrize("name", UNREAD_PROTOCOLS)
+def test_wireshark_names_a_request_of_a_protocol_that_has_no_reader(name):
+    port, request = UNREAD_PROTOCOLS[name]
+    story = Story(f"connection 40000 {port}\n" + HANDSHAKE + exchange(request, "(500)", 3) + CLOSE, snaplen=1500)
+    assert f"acknowledged {name} at once" in diagnose(story).only(RULE).summary
+
+
+def test_text_in_the_place_of_a_mongodb_command_is_not_shown():
+    story = Story("connection 40000 27017\n" + HANDSHAKE + exchange(mongodb(b"secret"), "(500)", 3) + CLOSE)
+    assert "acknowledged a request of 38 bytes at once" in diagnose(story).only(RULE).summary

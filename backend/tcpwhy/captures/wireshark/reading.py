@@ -34,6 +34,7 @@ class Reading:
     display_filter: str | None = None
     preferences: Mapping[str, str] = field(default_factory=dict)
     frames: int | None = None
+    decode_as: Mapping[str, str] = field(default_factory=dict)
     failure: str | None = None
     died: bool = False
     """By a signal, as when memory runs out."""
@@ -53,7 +54,7 @@ class Reading:
             display_filter=self.display_filter,
             tshark_path=self.tshark,
             override_prefs=dict(self.preferences),
-            decode_as=DECODE_AS,
+            decode_as={**DECODE_AS, **self.decode_as},
             use_ek=use_ek,
             custom_parameters=parameters + (["-c", str(self.frames)] if self.frames else []),
             eventloop=asyncio.new_event_loop(),

@@ -24,8 +24,16 @@ FIELDS = {
     "smb.cmd": "SMB",
     "nfs.main_opcode": "NFS",
     "nfs.procedure_v3": "NFS",
-    "mongo.opcode": "MongoDB",
 }
+# A MongoDB request's first element names its command, but could be any text.
+MONGODB_COMMANDS = {
+    *("aggregate", "bulkWrite", "count", "delete", "distinct", "find", "findAndModify", "getMore", "insert", "update"),
+    *("abortTransaction", "commitTransaction", "create", "createIndexes", "drop", "listCollections", "listIndexes"),
+    *("hello", "isMaster", "ping", "saslContinue", "saslStart"),
+}
+# Wireshark takes MongoDB's port for TLS. And it gets only a request's first segment, so it must not wait for the rest.
+_DECODE_AS = {"tcp.port==27017": "mongo"}
+_PREFERENCES = {"tcp.desegment_tcp_streams": "FALSE"}
 # No rule reports a shorter wait.
 SLOW_S = 0.25
 # Each finding names only its slowest request.
@@ -66,7 +74,8 @@ def name_slow_requests(db: DuckDBPyConnection, inputs: Sequence[_native.CaptureI
 def _names(tshark: str, path: Path) -> list[str | None]:
     from tcpwhy.captures.wireshark.reading import Reading
 
-    return [_name(packet) for packet in Reading(tshark, path, "frame").trees()]
+    reading = Reading(tshark, path, "frame", _PREFERENCES, decode_as=_DECODE_AS)
+    return [_name(packet) for packet in reading.trees()]
 
 
 def _name(packet: "Element") -> str | None:
@@ -74,4 +83,6 @@ def _name(packet: "Element") -> str | None:
         element = packet.find(f".//field[@name='{field}']")
         if element is not None and (value := _VALUE_IN_LABEL.fullmatch(element.get("showname", ""))):
             return f"{protocol} {value[1]}"
-    return None
+    first = packet.find(".//field[@name='mongo.element.name']")
+    command = None if first is None else first.get("show")
+    return f"MongoDB {command}" if command in MONGODB_COMMANDS else None
