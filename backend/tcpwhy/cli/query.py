@@ -15,6 +15,7 @@ from tcpwhy.cli.terminal import warn
 from tcpwhy.errors import UserError
 from tcpwhy.incidents.analyzing import bring_up_to_date
 from tcpwhy.isolation import run_isolated
+from tcpwhy.store.analysis import create_database
 from tcpwhy.store.disk import NotFoundError
 from tcpwhy.store.folder import Store
 from tcpwhy.store.listing import Listing
@@ -57,7 +58,7 @@ def _pool(store: Store, views: list[str], path: Path) -> None:
     """Copy `views` of every incident into one database, with the columns `incident` and `incident_title` in front."""
     entries = [entry for entry in Listing(store, warn).entries() if not entry.is_damaged]
     pooled, warnings = 0, []
-    with duckdb.connect(path) as db, ProgressBar() as bar:
+    with create_database(path) as db, ProgressBar() as bar:
         for number, entry in enumerate(reversed(entries)):
             bar("Reading incidents", number / len(entries))
             discard_if_damaged(entry.incident)

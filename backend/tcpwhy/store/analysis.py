@@ -70,6 +70,13 @@ def publish_views(db: "DuckDBPyConnection") -> None:
     db.execute(_script("views.sql") + _script("samples.sql") + _script("applications.sql"))
 
 
+def create_database(path: Path) -> "DuckDBPyConnection":
+    """An empty one, to which analyses can be attached."""
+    import duckdb
+
+    return duckdb.connect(path, config=_CONFIG)
+
+
 def open_analysis(path: Path) -> "DuckDBPyConnection":
     import duckdb
 
