@@ -18,6 +18,9 @@ pub const URG: u8 = 0x20;
 pub const ECE: u8 = 0x40;
 pub const CWR: u8 = 0x80;
 
+/// RFC 7323 caps the window scale here, and has a larger one read as this.
+pub const MAX_SHIFT: u8 = 14;
+
 /// BIG TCP goes to 512 KiB. In text, more is a number that was cut or run together.
 pub const MAX_PAYLOAD_BYTES: u32 = 1 << 20;
 

@@ -10,7 +10,7 @@ use super::arrow::ArrowTable;
 use super::capture::{CaptureInput, CaptureSummary, Servers};
 use super::signals::Worker;
 use crate::roles::Basis;
-use crate::segment::{Address, Endpoint};
+use crate::segment::{Address, Endpoint, MAX_SHIFT};
 use crate::table::Table;
 use crate::track::output::{self, Batches, Cause, Kind, PacketRow};
 use crate::track::run::{self, Outcome, Step};
@@ -48,7 +48,8 @@ fn address(text: &str) -> Option<Address> {
 fn socket(watched: &WatchedSocket) -> Option<((Endpoint, Endpoint), Socket)> {
     let (local, local_port, peer, peer_port, local_shift, peer_shift, mss, _) = watched;
     let endpoint = |text, port: &Option<u16>| Some(Endpoint { address: address(text)?, port: (*port)? });
-    let shift = |shift: &Option<i64>| shift.filter(|shift| (0..=14).contains(shift)).map(|shift| shift as u8);
+    let shift =
+        |shift: &Option<i64>| shift.filter(|shift| (0..=MAX_SHIFT.into()).contains(shift)).map(|shift| shift as u8);
     let mss = mss.filter(|mss| (1..=i64::from(u16::MAX)).contains(mss));
     let socket = Socket { local_shift: shift(local_shift), peer_shift: shift(peer_shift), mss };
     Some(((endpoint(local, local_port)?, endpoint(peer, peer_port)?), socket))

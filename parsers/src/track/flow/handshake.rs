@@ -1,10 +1,9 @@
 //! From the first SYN until the connection is established, refused or given up.
 
-use crate::segment::{Options, Segment};
+use crate::segment::{MAX_SHIFT, Options, Segment};
 use crate::seq::Seq;
 use crate::time::{Moment, Nanos, seconds};
 use crate::track::output::{HandshakeRow, Tables};
-use crate::track::sender::window::MAX_SHIFT;
 
 const TIMESTAMP_OPTION_BYTES: i64 = 12;
 

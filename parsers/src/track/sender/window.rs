@@ -2,11 +2,9 @@
 
 use std::collections::VecDeque;
 
+use crate::segment::MAX_SHIFT;
 use crate::time::{Moment, Nanos, seconds};
 use crate::track::output::{ClosedWindowRow, FlowDirection, PinnedWindowRow, Tables};
-
-/// RFC 7323 caps the window scale here.
-pub const MAX_SHIFT: u8 = 14;
 
 /// A leg is the least of noisy samples, and can be less still by one part in this many.
 const LEG_ERROR_PARTS: i64 = 10;

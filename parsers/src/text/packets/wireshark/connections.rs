@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use foldhash::HashMap;
 
 use super::packet::Packet;
-use crate::segment::{ACK, Address, Checksum, Endpoint, FIN, PSH, RST, SYN, Segment};
+use crate::segment::{ACK, Address, Checksum, Endpoint, FIN, MAX_SHIFT, PSH, RST, SYN, Segment};
 use crate::seq::Seq;
 
 /// How far a new connection's numbers are put from those of the last on its ports.
@@ -162,7 +162,7 @@ fn open(syn: &Packet, own: &mut Direction, peer: &mut Direction, answer: Option<
             peer.restart(if is_relative { old.0.wrapping_sub(1) } else { 0 });
         }
     }
-    own.offered_shift = Some(header.options.window_shift);
+    own.offered_shift = Some(header.options.window_shift.map(|shift| shift.min(MAX_SHIFT)));
     (own.scaling, peer.scaling) = (Scaling::Scaled, Scaling::Scaled);
 }
 

@@ -2,14 +2,12 @@
 
 use super::message::Message;
 use super::row::{Analysis, Header, Row};
-use crate::segment::{ACK, CWR, ECE, FIN, IcmpKind, MAX_PAYLOAD_BYTES, PSH, RST, SYN, URG};
+use crate::segment::{ACK, CWR, ECE, FIN, IcmpKind, MAX_PAYLOAD_BYTES, MAX_SHIFT, PSH, RST, SYN, URG};
 use crate::seq::Seq;
 use crate::text::words::{Words, number};
 
 /// The arrow between two ports or hosts: as printed, as mail and old CSV exports escape it, and as Windows shows it.
 const ARROWS: [&str; 7] = ["=E2=86=92", "→", "->", "\\342\\206\\222", "\\xe2\\x86\\x92", "â†’", "ΓåÆ"];
-/// RFC 7323 caps the window scale here.
-const MAX_SHIFT: u32 = 14;
 
 /// The text with each arrow as a word `>`.
 pub fn with_plain_arrows(text: &str) -> String {
@@ -118,9 +116,9 @@ fn read_numbers(text: &str, is_old: bool, header: &mut Header) {
 
 /// `WS=128` since Wireshark 1.6, and `WS=7` before.
 fn shift(printed: u32, is_old: bool) -> Option<u8> {
-    let is_shift = printed <= MAX_SHIFT && (is_old || !printed.is_power_of_two());
+    let is_shift = printed <= MAX_SHIFT.into() && (is_old || !printed.is_power_of_two());
     let shift = if is_shift { printed } else { printed.checked_ilog2()? };
-    Some(shift.min(MAX_SHIFT) as u8)
+    Some(shift.min(MAX_SHIFT.into()) as u8)
 }
 
 fn read_analysis(text: &str, analysis: &mut Analysis) {

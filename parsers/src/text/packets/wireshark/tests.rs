@@ -265,3 +265,20 @@ fn a_row_that_is_cut_before_its_length_takes_it_from_its_frame() {
     assert_eq!(segments[3].payload_bytes, segments[4].payload_bytes);
     assert!(summary.warnings[0].contains("cut off before its length"));
 }
+
+#[test]
+fn a_window_shift_beyond_fourteen_counts_as_fourteen() {
+    let list = |shift: u8| {
+        let heading = "frame.time_relative,ip.src,ip.dst,tcp.srcport,tcp.dstport,tcp.flags,tcp.seq,tcp.ack,tcp.len,\
+                       tcp.window_size,tcp.options.wscale.shift";
+        format!(
+            "{heading}\n0.0,192.0.2.1,192.0.2.2,40000,443,0x0002,0,0,0,64240,{shift}\n\
+             0.1,192.0.2.2,192.0.2.1,443,40000,0x0012,0,1,0,65160,7\n\
+             0.2,192.0.2.1,192.0.2.2,40000,443,0x0010,1,1,0,1048576,\n"
+        )
+    };
+    for shift in [14, 15, 32, 255] {
+        let ack = read(&list(shift)).0[2];
+        assert_eq!((ack.window, ack.printed.window_shift), (64, Some(14)), "{shift}");
+    }
+}
