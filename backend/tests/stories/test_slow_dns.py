@@ -56,6 +56,19 @@ def test_a_later_connection_has_the_name_and_did_not_wait():
     assert [(each.server_name, each.lookup_s) for each in diagnosis.report.connections] == [("shop.test", None)]
 
 
+def test_another_program_that_connects_during_a_lookup_did_not_wait_for_it():
+    known = resolve() + "+5\n"
+    check = "connection 40001 8081\n" + CONNECT
+    story = Story(known + ask() + "+1\n" + check + "+3\n" + resolve(SECOND) + "connection 40002 443\n" + CONNECT)
+    assert diagnose(story).only(RULE).server.port == 443
+
+
+def test_nor_did_one_that_connects_to_another_port_just_after():
+    story = Story(resolve(after_s=2) + "connection 40001 443\n+0 > S\nconnection 40002 8081\n+.1 > S\n")
+    waits = {each.server.port: each.lookup_s for each in diagnose(story).report.connections}
+    assert waits == {443: about(2), 8081: None}
+
+
 @replays("no-handshake")
 def test_replays(replay):
     # Long enough for each file of a ring to hold TCP, without which a file is left out.

@@ -201,7 +201,7 @@ impl Tracker {
         };
         self.next_flow += 1;
         if segment.has(SYN) {
-            flow.application.origin = self.lookups.origin(ends[0].address, ends[1].address, self.now).map(Box::new);
+            flow.application.origin = self.lookups.origin(ends[0].address, ends[1], self.now).map(Box::new);
         }
         for side in [0, 1] {
             if let Some(socket) = self.settings.sockets.get(&(flow.ends[side], flow.ends[1 - side])) {

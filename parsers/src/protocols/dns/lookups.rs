@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use domain::base::iana::{Rcode, Rtype};
 
 use super::{Message, Response};
-use crate::segment::Address;
+use crate::segment::{Address, Endpoint};
 use crate::time::{MILLISECOND, Moment, Nanos, SECOND};
 
 /// No resolver library waits longer between two tries: glibc's limit is 30 s.
@@ -58,7 +58,10 @@ struct Resolution {
     start: Nanos,
     last_seen: Nanos,
     unanswered: u32,
-    first_connection: Option<Nanos>,
+    /// A response has given an address, or may have where it was cut.
+    has_address: bool,
+    /// When it began, and to which port.
+    first_connection: Option<(Nanos, u16)>,
 }
 
 /// How a connection's client came by the server's address.
@@ -146,14 +149,16 @@ impl Lookups {
         let after_miss =
             || self.misses.get(&(client, first_label(name))).filter(|miss| now - miss.last_seen <= ASKS_ON_WITHIN);
         let earlier = self.resolutions.get(&key).filter(goes_on).copied();
-        let resolution =
-            earlier.or_else(|| after_miss().map(|miss| Resolution { unanswered: 0, ..*miss })).unwrap_or_else(|| {
+        let resolution = earlier
+            .or_else(|| after_miss().map(|miss| Resolution { unanswered: 0, has_address: false, ..*miss }))
+            .unwrap_or_else(|| {
                 self.resolutions_begun += 1;
                 Resolution {
                     id: self.resolutions_begun,
                     start: now,
                     last_seen: now,
                     unanswered: 0,
+                    has_address: false,
                     first_connection: None,
                 }
             });
@@ -177,6 +182,8 @@ impl Lookups {
             resolution.last_seen = at.time;
             if response.addresses.is_empty() && !response.cut {
                 self.misses.insert((client, first_label(name)), *resolution);
+            } else {
+                resolution.has_address = true;
             }
         }
         // After any other response the client may try again, elsewhere or over TCP.
@@ -185,25 +192,29 @@ impl Lookups {
         }
     }
 
-    /// For a connection that begins now.
-    pub fn origin(&mut self, client: Address, server: Address, now: Nanos) -> Option<Origin> {
+    /// For a connection that begins now. Other programs on the client connect to the same address meanwhile, so it has
+    /// waited for a resolution only if that gave an address, and only if it goes to the same port as the first that did.
+    pub fn origin(&mut self, client: Address, server: Endpoint, now: Nanos) -> Option<Origin> {
         if self.resolutions_begun == 0 && self.names.is_empty() {
             return None;
         }
         let by_time = self.cut_response.as_ref().filter(|cut| cut.0 == client && now - cut.2 <= ASKS_ON_WITHIN);
-        let (asker, name) = self.names.get(&server).cloned().or_else(|| by_time.map(|cut| (client, cut.1.clone())))?;
+        let (asker, name) =
+            self.names.get(&server.address).cloned().or_else(|| by_time.map(|cut| (client, cut.1.clone())))?;
         // A host asks a resolver on itself from a loopback address, and can ask over IPv4 for an address of IPv6.
         let may_be_client = asker.ip().is_loopback() || asker.ip().is_ipv4() != client.ip().is_ipv4();
         let key = (if may_be_client { asker } else { client }, name);
-        let waited = self.resolutions.get_mut(&key).and_then(|resolution| {
-            let is_waiting = resolution.unanswered > 0 && resolution.first_connection.is_none();
-            if now - resolution.last_seen > if is_waiting { GIVEN_UP_AFTER } else { CONNECTS_WITHIN } {
-                return None;
-            }
-            let connected = *resolution.first_connection.get_or_insert(now);
-            let end = if resolution.unanswered > 0 { connected } else { resolution.last_seen.min(connected) };
-            (now - connected <= CONNECTS_WITHIN / 2).then_some((resolution.id, end - resolution.start))
-        });
+        let waited =
+            self.resolutions.get_mut(&key).filter(|resolution| resolution.has_address).and_then(|resolution| {
+                let is_waiting = resolution.unanswered > 0 && resolution.first_connection.is_none();
+                if now - resolution.last_seen > if is_waiting { GIVEN_UP_AFTER } else { CONNECTS_WITHIN } {
+                    return None;
+                }
+                let (connected, port) = *resolution.first_connection.get_or_insert((now, server.port));
+                let end = if resolution.unanswered > 0 { connected } else { resolution.last_seen.min(connected) };
+                (port == server.port && now - connected <= CONNECTS_WITHIN / 2)
+                    .then_some((resolution.id, end - resolution.start))
+            });
         Some(Origin { name: key.1, waited })
     }
 
