@@ -12,7 +12,8 @@ the queue does.
 ## Look-alikes
 
 - Delayed ACKs inflate the round trips of small flights, so only samples with at least four segments in flight count.
-- A round trip that rises whatever the flight is comes from other traffic or another route.
+- A round trip that rises whatever the flight is comes from other traffic or another route. So does one that rises
+  all at once and stays up, because a queue fills no faster than the flight grows.
 - A sender that writes by its own clock has more in flight when the round trip grows. That is only `possible`.
 
 ## Fix
@@ -87,6 +88,7 @@ FROM (
         short_segments <= {FEW_SHORT} * segments AS had_more
     FROM private.transfers JOIN (SELECT flow, position FROM private.flows) USING (flow)
     WHERE loaded_samples >= {ENOUGH_SAMPLES} AND rtt_flight_correlation >= {CORRELATED}
+        AND 2 * loaded_rtt_step_ms < loaded_rtt_mean_ms - rtt_min_ms
 ) WHERE {_BLOATED}
 """
 
@@ -112,7 +114,8 @@ FROM (
     SELECT conn, side AS dir, source, arg_max(line, rtt_ms) AS line, min(time_s) AS start_s, max(time_s) AS end_s,
         min(minrtt_ms) AS least_ms, avg(rtt_ms) AS loaded_ms, max(rtt_ms) AS most_ms, max(unacked * mss) AS flight,
         if(count(*) > 2 AND isfinite(corr(unacked, rtt_ms)), corr(unacked, rtt_ms), NULL) AS correlation,
-        count(notsent) > 0 OR count(bytes_sent) = 0 AS had_more
+        -- A sender that goes by its own clock has a segment waiting only for a moment, as the round trip changes.
+        2 * count(*) FILTER (notsent >= mss) >= count(*) OR count(bytes_sent) = 0 AS had_more
     FROM private.timeline WHERE unacked >= 4 AND backoff IS NULL AND minrtt_ms > 0 GROUP BY conn, side, source, socket
 ) WHERE {_BLOATED}
 """

@@ -32,6 +32,11 @@ def test_a_longer_route_under_the_same_flight():
     assert RULE not in diagnose(story).rules
 
 
+def test_a_longer_route_under_a_sender_that_fills_its_segments_by_its_own_clock():
+    story = Story(HANDSHAKE + "+.1 > . (8000) acked\n" * 15 + "+.1 > . (8000) late .4 acked\n" * 60)
+    assert RULE not in diagnose(story, "capture").rules
+
+
 def test_delayed_acks_inflate_the_round_trip():
     calls = each("+0 > P. (100)\n+.02 ss client rtt:{0}/3\n+.021 < .\n+.2", [1, 6, 12, 20, 28, *[41] * 30])
     assert RULE not in diagnose(Story("0 > S\n+.0005 < S.\n+.0005 > .\n" + calls, rtt_s=0.001)).rules

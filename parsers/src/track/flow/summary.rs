@@ -215,6 +215,7 @@ impl Flow {
             loaded_rtt_mean_ms: load.map(|load| millis(load.mean_rtt())),
             loaded_rtt_max_ms: load.map(|load| millis(load.max_rtt)),
             loaded_rtt_max_record: load.map(|load| load.max_record),
+            loaded_rtt_step_ms: load.map(|load| millis(load.step())),
             queue_after_ms: self.path.mean_queue(dir).map(millis),
             rtt_flight_correlation: load.and_then(|load| load.correlation()),
             ack_waits: waits.map_or(0, |waits| waits.count),

@@ -89,6 +89,8 @@ row! {
         loaded_rtt_mean_ms: Option<f32>,
         loaded_rtt_max_ms: Option<f32>,
         loaded_rtt_max_record: Option<u64>,
+        /// By how much the round trip rose all at once, and for good, without the flight rising with it.
+        loaded_rtt_step_ms: Option<f32>,
         rtt_flight_correlation: Option<f32>,
         /// The mean wait in queues between the capture point and the receiver, while several segments were in flight.
         queue_after_ms: Option<f32>,

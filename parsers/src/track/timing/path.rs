@@ -178,6 +178,10 @@ pub struct LoadedRtt {
     flight_squared: f64,
     rtt_squared: f64,
     product: f64,
+    latest: Option<(f64, Nanos)>,
+    /// The largest rise from one sample to the next that the flight does not account for, and the round trip before.
+    jump: (Nanos, Nanos),
+    least_since_jump: Nanos,
 }
 
 impl LoadedRtt {
@@ -185,6 +189,7 @@ impl LoadedRtt {
         if rtt >= self.max_rtt {
             (self.max_rtt, self.max_record) = (rtt, at.record);
         }
+        self.follow_jumps(flight as f64, rtt);
         let (flight, rtt) = (flight as f64, rtt as f64);
         self.samples += 1;
         self.flight += flight;
@@ -192,6 +197,24 @@ impl LoadedRtt {
         self.flight_squared += flight * flight;
         self.rtt_squared += rtt * rtt;
         self.product += flight * rtt;
+    }
+
+    /// In a queue of the sender's own, the round trip grows no faster than the flight.
+    fn follow_jumps(&mut self, flight: f64, rtt: Nanos) {
+        self.least_since_jump = self.least_since_jump.min(rtt);
+        let Some((last_flight, last_rtt)) = self.latest.replace((flight, rtt)) else { return };
+        if rtt - last_rtt > self.jump.0 {
+            let rise = rtt - (last_rtt as f64 * (flight / last_flight).max(1.0)) as Nanos;
+            if rise > self.jump.0 {
+                (self.jump, self.least_since_jump) = ((rise, last_rtt), rtt);
+            }
+        }
+    }
+
+    /// As much of the largest jump as lasted to the end, as after a change of route.
+    pub fn step(&self) -> Nanos {
+        let (rise, before) = self.jump;
+        rise.min(self.least_since_jump - before).max(0)
     }
 
     pub fn mean_rtt(&self) -> Nanos {
