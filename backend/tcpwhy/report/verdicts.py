@@ -26,6 +26,8 @@ _WAITS = {
     "server_zero_window_s": "waiting for the server to read",
     "client_zero_window_s": "waiting for the client to read",
 }
+# No data moves in these, although some is waiting.
+_STANDSTILLS = ("timeout_s", "server_zero_window_s", "client_zero_window_s")
 
 Time = Mapping[str, float]
 """The columns of a time budget."""
@@ -76,9 +78,11 @@ def unexplained(time: Time | None) -> str | None:
         return "this evidence cannot tell where the time went"
     if time["unknown_s"] > max(NOTICEABLE_S, time["transfer_s"]):
         return f"this evidence cannot explain {duration(time['unknown_s'])} of the time"
-    is_felt = min(time["timeout_s"], time.get("longest_wait_s", time["timeout_s"])) >= FIRST_TIMEOUT_S
-    if is_felt and 2 * time["timeout_s"] > _active_s(time):
-        return f"{duration(time['timeout_s'])}, most of the active time, went on {_WAITS['timeout_s']}"
+    waits = _waits(time)
+    for column in _STANDSTILLS:
+        is_felt = min(waits[column], time.get("longest_wait_s", waits[column])) >= FIRST_TIMEOUT_S
+        if is_felt and 2 * waits[column] > _active_s(time):
+            return f"{duration(waits[column])}, most of the active time, went on {_WAITS[column]}"
     return None
 
 

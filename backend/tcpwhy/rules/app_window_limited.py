@@ -30,7 +30,7 @@ from tcpwhy.rules.engine.case import Case
 from tcpwhy.rules.engine.cause import Cause, Outcome, ruled_out, shown
 from tcpwhy.rules.engine.picture import Level, Picture
 from tcpwhy.rules.engine.rule import Query, Rule, Wording
-from tcpwhy.rules.engine.sql import CAPPED_ROUND_TRIPS, MUCH, frames
+from tcpwhy.rules.engine.sql import CAPPED_ROUND_TRIPS, MUCH, SENDING_S, frames
 
 # A receiver updates its window only after a good part of it, and no window is smaller than a frame of 16 kB.
 BYTES_A_STOP = 4000
@@ -63,11 +63,7 @@ SELECT conn, dir, w.flow, stops AS count, start_s, end_s, stopped_s AS cost_s,
 FROM private.app_windows w
 JOIN (SELECT conn, rtt_ms FROM private.connections) USING (conn)
 LEFT JOIN (SELECT conn, protocol FROM private.conversations) USING (conn)
-LEFT JOIN (
-    SELECT flow, dir, transfer_s + slow_start_s + loss_recovery_s + timeout_s + receive_window_s + zero_window_s
-        + send_buffer_s AS sending_s
-    FROM private.transfers
-) USING (flow, dir)
+LEFT JOIN (SELECT flow, dir, {SENDING_S} AS sending_s FROM private.transfers) USING (flow, dir)
 WHERE stops >= {CAPPED_ROUND_TRIPS} AND stopped_s >= {MUCH} * work_s AND bytes >= {BYTES_A_STOP} * stops
 """
 

@@ -99,12 +99,15 @@ SELECT conn, dir, flow, start_s, end_s, end_s - start_s AS cost_s, 'threat' AS h
 FROM private.transfers WHERE {_STOPS_AT_THE_FIELD}
 """
 
+# The sender may wait for its persist timer before each sliver. Unlike with a window that is shut, it does go on.
+_CRAMPED = "notsent > 0 AND snd_wnd BETWEEN 1 AND mss - 1"
 # Each end's ss shows the scale that it applies to the other's windows, and its own.
 KERNEL = f"""
 WITH ends AS MATERIALIZED (
     SELECT conn, side, any_value(source) AS source, max(line) AS line, min(time_s) AS start_s, max(time_s) AS end_s,
         any_value(snd_wscale) AS applied, any_value(rcv_wscale) AS own, max(snd_wnd) AS window_bytes,
-        count_if(notsent > 0 AND unacked > 0 AND snd_wnd < mss) AS cramped, count(*) AS samples
+        count(*) AS samples, count_if({_CRAMPED}) AS cramped,
+        count(DISTINCT bytes_acked) FILTER ({_CRAMPED}) > 1 OR bool_or({_CRAMPED} AND unacked > 0) AS goes_on
     FROM private.timeline WHERE snd_wscale IS NOT NULL AND state = 'ESTAB' GROUP BY conn, side
 )
 SELECT sender.conn, sender.side AS dir, sender.start_s, sender.end_s, 'threat' AS harm,
@@ -116,7 +119,7 @@ SELECT sender.conn, sender.side AS dir, sender.start_s, sender.end_s, 'threat' A
     {lines(("sender.line", "the window is less than a segment"), source="sender.source")}
 FROM ends sender LEFT JOIN ends receiver ON receiver.conn = sender.conn AND receiver.side != sender.side
 WHERE sender.applied = 0 AND receiver.own IS DISTINCT FROM 0
-    AND sender.cramped >= greatest({ENOUGH_SAMPLES}, sender.samples / 2)
+    AND sender.goes_on AND sender.cramped >= greatest({ENOUGH_SAMPLES}, sender.samples / 2)
 """
 
 

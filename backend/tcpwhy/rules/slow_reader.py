@@ -3,6 +3,9 @@
 A transfer whose pace the receiving application sets. Unread data takes up its buffer, so the window shrinks, or shuts
 for a moment again and again, and opens only as the application reads. In the receiver's ss, Recv-Q is seldom empty.
 
+The receiver's ss also shows a reader that stops for seconds while its buffer is large enough to take all that comes.
+The sender then notices nothing, and only Recv-Q grows.
+
 ## Why it hurts
 
 The transfer takes as long as the reader does, whatever the path could carry. From the sender's side it looks like a
@@ -49,6 +52,8 @@ ENOUGH_SAMPLES = 4
 LONG_ENOUGH_S = 1
 # A reader that keeps up leaves more than a segment unread in hardly any sample.
 SELDOM = 0.25
+# Linux's default receive buffer. A reader that leaves more unread would have shut that window.
+USUAL_BUFFER_BYTES = 131072
 
 
 class Facts(NamedTuple):
@@ -59,6 +64,7 @@ class Facts(NamedTuple):
     window_max_bytes: int | None
     rtt_ms: float | None
     unread_bytes: int | None
+    stopped_s: float | None
 
 
 WIRE = f"""
@@ -91,6 +97,21 @@ HAVING count_if({HALF_FULL}) >= greatest({ENOUGH_SAMPLES}, count(*) / 2) AND est
     AND max({BYTES_READ}) - min({BYTES_READ}) > max(skmem_rb)
 """
 
+# A buffer that grows meanwhile is `rcvbuf-runaway`, and one that fills up ends in `zero-window-stall`.
+STOPPED = f"""
+SELECT conn, dir, 'likely' AS confidence, start_s, end_s, stopped_s AS estimate_s,
+    {{unread_bytes: unread_bytes, stopped_s: stopped_s}} AS facts,
+    {lines(("line", "Recv-Q grows, and nothing is read"))}
+FROM (
+    SELECT conn, (1 - side)::UTINYINT AS dir, source, max(line) AS line, min(time_s) AS start_s, max(time_s) AS end_s,
+        end_s - start_s AS stopped_s, max(recv_q) AS unread_bytes
+    FROM private.timeline WHERE recv_q > 0 AND bytes_received > 0 AND conn IS NOT NULL
+    GROUP BY conn, side, source, socket, {BYTES_READ}
+    HAVING count(DISTINCT recv_q) >= {ENOUGH_SAMPLES} AND unread_bytes > {USUAL_BUFFER_BYTES}
+        AND stopped_s >= {LONG_ENOUGH_S} AND min(skmem_rb) = max(skmem_rb) AND NOT bool_or(skmem_r >= skmem_rb)
+) {worst("stopped_s")}
+"""
+
 # A paste has a dump or two. That is too few to show a pace, but a buffer that is full as data comes is a lead.
 GLIMPSED = f"""
 SELECT conn, (1 - side)::UTINYINT AS dir, 'possible' AS confidence, 'threat' AS harm,
@@ -116,6 +137,17 @@ def reader_lags(receiver: End) -> Outcome:
     return left_open(f"Data lay unread in Recv-Q in {samples}.")
 
 
+def _only_stopped(case: Case[Facts]) -> bool:
+    """Nothing shows that the reader held the sender back."""
+    return bool(case.facts.stopped_s) and case.facts.throughput_bps is None
+
+
+def _lags_or_stops(case: Case[Facts]) -> Outcome:
+    if case.facts.stopped_s:
+        return shown(f"It read nothing for {duration(case.facts.stopped_s)}, while data kept coming.")
+    return reader_lags(case.receiver)
+
+
 class ReaderLags(Cause[Facts]):
     id = "reader-lags"
     claim = "the receiving application reads more slowly than the data comes"
@@ -123,9 +155,11 @@ class ReaderLags(Cause[Facts]):
     settled_by = (Ask("sockets", "receiver"),)
 
     def test(self, case: Case[Facts]) -> Outcome:
-        return reader_lags(case.receiver)
+        return _lags_or_stops(case)
 
     def headline(self, case: Case[Facts]) -> str:
+        if _only_stopped(case):
+            return f"{case.receiver.application} stopped reading for {duration(case.facts.stopped_s or 0)}"
         return f"{case.receiver.application} reads more slowly than the data comes"
 
     def remedy(self, case: Case[Facts]) -> str:
@@ -145,7 +179,7 @@ class SmallBuffer(Cause[Facts]):
     is_look_alike = True
 
     def test(self, case: Case[Facts]) -> Outcome:
-        lags = reader_lags(case.receiver)
+        lags = _lags_or_stops(case)
         if lags.state == "ruled-out":
             return shown(lags.why)
         if lags.state == "shown":
@@ -157,6 +191,14 @@ class SmallBuffer(Cause[Facts]):
 
 def describe(case: Case[Facts]) -> Wording:
     facts, host = case.facts, case.receiver
+    after_the_fix = f"With the fix, Recv-Q in `ss -tn` on {host} stays near zero."
+    if _only_stopped(case):
+        return Wording(
+            headline=f"data from {case.sender} lies unread on {host}",
+            summary=f"For {duration(facts.stopped_s or 0)} nothing was read on {host}, and its Recv-Q grew to "
+            f"{size(facts.unread_bytes or 0)}. The buffer had room for that, so the data went on arriving.",
+            after_the_fix=after_the_fix,
+        )
     part = (
         f", {share(case.cost_s, facts.busy_s)} of the time in which it had data to send"
         if case.cost_s and facts.busy_s
@@ -172,7 +214,7 @@ def describe(case: Case[Facts]) -> Wording:
             facts.closures and f"The window shut {times(facts.closures)}, for {duration(facts.closed_s or 0)} in all.",
             facts.throughput_bps and f"The transfer got {rate(facts.throughput_bps)}.",
         ),
-        after_the_fix=f"With the fix, Recv-Q in `ss -tn` on {host} stays near zero.",
+        after_the_fix=after_the_fix,
     )
 
 
@@ -192,6 +234,7 @@ RULE = Rule(
     queries=(
         Query("transfers closed_windows", WIRE),
         Query("timeline", KERNEL, only_if=HALF_FULL),
+        Query("timeline", STOPPED, only_if=f"recv_q > {USUAL_BUFFER_BYTES}"),
         Query("timeline", GLIMPSED, only_if=HALF_FULL),
     ),
     causes=(ReaderLags(), SmallBuffer()),

@@ -41,6 +41,25 @@ def test_a_reader_that_stops_for_seconds_is_a_stall():
     assert diagnose(story).rules == {"zero-window-stall"}
 
 
+def absorbed(recv_q):
+    """A megabyte comes in five seconds, to a buffer that could hold all of it."""
+    step = "+0 > . (50000) over .2 acked\n+.25 ss server recv_q:{0} r:{0} rb:4000000"
+    return Story("0 > S\n+.002 < S.\n+.002 > .\n" + each(step, map(recv_q, range(1, 21))) + CLOSE, rtt_s=0.004)
+
+
+@pytest.mark.parametrize("evidence", ["all", "ss"])
+def test_a_reader_that_stops_while_a_large_buffer_takes_all(evidence):
+    diagnosis = diagnose(absorbed(lambda step: 50_000 * step), evidence)
+    finding = diagnosis.only(RULE)
+    assert (diagnosis.alarms, finding.owner, finding.cause) == ({RULE}, "server", "reader-lags")
+    assert (finding.facts["stopped_s"], finding.facts["unread_bytes"]) == (about(4.75, 0.1), 1_000_000)
+    assert "stopped reading for" in diagnosis.report.verdict
+
+
+def test_a_reader_that_empties_the_buffer_twice_a_second_has_not_stopped():
+    assert not diagnose(absorbed(lambda step: 50_000 * (step % 2))).rules
+
+
 CAUSES = {"reader-lags": LAGGING, "small-buffer": extended(upload("ss server rb:40000"), at="server")}
 
 

@@ -4,7 +4,7 @@ import json
 
 from duckdb import DuckDBPyConnection
 
-from tcpwhy.rules.engine.sql import BULK_BYTES
+from tcpwhy.rules.engine.sql import BULK_BYTES, SENDING_S
 from tcpwhy.rules.engine.symptoms import Symptom
 
 _RULES = ("slow-reader", "zero-window-stall", "rwnd-limited", "app-window-limited")
@@ -15,11 +15,11 @@ _ALIKE = 4
 
 _ONWARD = f"""
 WITH symptoms AS (
-    SELECT unnest(?::JSON::STRUCT(number INT, conn UINTEGER, dir INT, from_s DOUBLE, to_s DOUBLE)[], recursive := true)
+    SELECT unnest(
+        $symptoms::JSON::STRUCT(number INT, conn UINTEGER, dir INT, from_s DOUBLE, to_s DOUBLE)[], recursive := true
+    )
 ), sending AS (
-    -- Each direction's data, and the time in which it waited for TCP and not for its application.
-    SELECT conn, dir, bytes, start_s, start_s + transfer_s + slow_start_s + receive_window_s + zero_window_s
-        + send_buffer_s + loss_recovery_s + timeout_s AS end_s
+    SELECT conn, dir, bytes, start_s, start_s + {SENDING_S} AS end_s
     FROM private.transfers
     UNION ALL
     SELECT conn, side, max(coalesce(bytes_acked, 0) + send_q), min(time_s) FILTER (notsent > 0),
@@ -30,13 +30,19 @@ WITH symptoms AS (
     FROM private.timeline WHERE conn IS NOT NULL GROUP BY conn, side
 ), directions AS MATERIALIZED (
     SELECT conn, dir, max(bytes) AS bytes, min(s.start_s) AS start_s, max(s.end_s) AS end_s,
-        any_value([client_host, server_host]) AS hosts, any_value([client_address, server_address]) AS addresses
-    FROM sending s JOIN private.connections USING (conn) GROUP BY conn, dir HAVING max(bytes) > {BULK_BYTES}
+        any_value([client_host, server_host]) AS hosts, any_value([client_address, server_address]) AS addresses,
+        list_contains($stuck::JSON::BIGINT[][], [conn, dir]) AS is_stuck
+    FROM sending s JOIN private.connections USING (conn) GROUP BY conn, dir
+    HAVING max(bytes) > {BULK_BYTES} OR is_stuck
 )
 SELECT number, min(onward.conn)
 FROM symptoms JOIN directions inward USING (conn, dir)
 JOIN directions onward ON onward.dir = inward.dir AND onward.start_s < to_s AND from_s < onward.end_s
-WHERE onward.conn != inward.conn AND onward.bytes BETWEEN inward.bytes / {_ALIKE} AND inward.bytes * {_ALIKE}
+WHERE onward.conn != inward.conn AND (
+        onward.bytes BETWEEN inward.bytes / {_ALIKE} AND inward.bytes * {_ALIKE}
+        -- A connection that is stuck passes on next to nothing, while the buffers before it fill up.
+        OR onward.is_stuck AND onward.bytes < inward.bytes AND private.is_loopback(inward.addresses[1])
+    )
     -- Loopback is always the faster leg.
     AND (private.is_loopback(inward.addresses[1])
         OR least(to_s, onward.end_s) - greatest(from_s, onward.start_s) >= {_MOST} * (to_s - from_s))
@@ -59,6 +65,7 @@ def hide_back_pressure(db: DuckDBPyConnection, symptoms: list[Symptom]) -> None:
         for number, each in enumerate(unread)
     ]
     alarms = {(each.conn, each.dir): each for each in symptoms if each.is_alarm and not each.is_hidden}
-    for number, onward in db.execute(_ONWARD, [json.dumps(asked)]).fetchall():
+    stuck = [(each.conn, each.dir) for each in symptoms if each.severity == "critical" and each.conn is not None]
+    for number, onward in db.execute(_ONWARD, {"symptoms": json.dumps(asked), "stuck": json.dumps(stuck)}).fetchall():
         symptom = unread[number]
         symptom.is_hidden, symptom.explained_by = True, alarms.get((onward, symptom.dir))

@@ -14,6 +14,10 @@ FIRST_TIMEOUT_S = 1
 SEVERAL_TIMEOUTS = 3
 # What the application has read, by an ss sample. The rules and the graph of the read rate both take it from here.
 BYTES_READ = "bytes_received - recv_q"
+# The time for which a transfer's data waited for TCP, and not for its application.
+SENDING_S = """(
+    transfer_s + slow_start_s + receive_window_s + zero_window_s + send_buffer_s + loss_recovery_s + timeout_s
+)"""
 # RFC 6928.
 INITIAL_WINDOW_SEGMENTS = 10
 # More than an initial window of the usual segments.
