@@ -4,7 +4,7 @@ from duckdb import DuckDBPyConnection
 
 from tcpwhy.comparison.faults import Found
 from tcpwhy.comparison.retest import Retest, unchecked, weigh_counts
-from tcpwhy.rules.accept_queue_full import OVERFLOWS_COUNTER
+from tcpwhy.rules.engine.accept_queue import OVERFLOWS_COUNTER
 from tcpwhy.rules.engine.counted import FAULTS
 
 _UNITS = {"TcpPassiveOpens": "connection", "TcpRetransSegs": "resend"}

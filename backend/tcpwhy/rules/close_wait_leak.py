@@ -26,7 +26,7 @@ RFC 9293 section 3.6.
 from typing import NamedTuple
 
 from tcpwhy.phrases import counted, duration, sentences
-from tcpwhy.rules.accept_queue_full import QueueIsFull
+from tcpwhy.rules.engine.accept_queue import QueueIsFull
 from tcpwhy.rules.engine.case import Case
 from tcpwhy.rules.engine.cause import Cause, Outcome, left_open, ruled_out, shown
 from tcpwhy.rules.engine.next_steps import Ask

@@ -30,7 +30,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from tcpwhy.phrases import duration, size
-from tcpwhy.rules.accept_queue_full import QueueIsFull, overflow
+from tcpwhy.rules.engine.accept_queue import QueueIsFull, overflow
 from tcpwhy.rules.engine.case import Case
 from tcpwhy.rules.engine.cause import Cause, Outcome, left_open, ruled_out, shown, suspected
 from tcpwhy.rules.engine.hops import TTL_WOBBLE, is_as_far

@@ -36,7 +36,7 @@ import math
 from typing import Any, Literal, NamedTuple
 
 from tcpwhy.phrases import counted, duration, sentences, share
-from tcpwhy.rules.accept_queue_full import FIRST_DATA, FirstData, FirstDataDropped
+from tcpwhy.rules.engine.accept_queue import FIRST_DATA, FirstData, FirstDataDropped
 from tcpwhy.rules.engine.below_tcp import LinkCount, LinkCounter, link_counts
 from tcpwhy.rules.engine.case import Case, End, Role
 from tcpwhy.rules.engine.cause import Cause, Outcome, corroborated, left_open, ruled_out, shown, suspected

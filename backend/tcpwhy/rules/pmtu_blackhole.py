@@ -26,8 +26,8 @@ RFC 1191; RFC 2923; RFC 4821; RFC 8201.
 from typing import NamedTuple
 
 from tcpwhy.phrases import duration, sentences, size, times
-from tcpwhy.rules.accept_queue_full import FIRST_DATA, FirstData, FirstDataDropped
 from tcpwhy.rules.engine import kernel
+from tcpwhy.rules.engine.accept_queue import FIRST_DATA, FirstData, FirstDataDropped
 from tcpwhy.rules.engine.case import Case
 from tcpwhy.rules.engine.cause import Cause, Outcome, corroborated, left_open, ruled_out, shown, suspected
 from tcpwhy.rules.engine.next_steps import Ask

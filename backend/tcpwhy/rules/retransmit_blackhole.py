@@ -29,8 +29,8 @@ RFC 6298; RFC 5482.
 from typing import NamedTuple
 
 from tcpwhy.phrases import duration, sentences, size, times
-from tcpwhy.rules.accept_queue_full import FIRST_DATA, FIRST_DATA_IN_SS, FirstData, FirstDataDropped
 from tcpwhy.rules.engine import kernel
+from tcpwhy.rules.engine.accept_queue import FIRST_DATA, FIRST_DATA_IN_SS, FirstData, FirstDataDropped
 from tcpwhy.rules.engine.case import Case
 from tcpwhy.rules.engine.cause import Cause, Outcome, left_open, ruled_out, shown
 from tcpwhy.rules.engine.next_steps import Ask

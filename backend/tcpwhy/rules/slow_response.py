@@ -29,7 +29,7 @@ RFC 9293 section 3.8.6.3, for how soon an ACK must come.
 from typing import Any, NamedTuple
 
 from tcpwhy.phrases import counted, duration, sentences, size
-from tcpwhy.rules.accept_queue_full import QueueIsFull
+from tcpwhy.rules.engine.accept_queue import QueueIsFull
 from tcpwhy.rules.engine.case import Case
 from tcpwhy.rules.engine.cause import Cause, Outcome, left_open, ruled_out, shown, suspected
 from tcpwhy.rules.engine.next_steps import Ask

@@ -25,8 +25,8 @@ RFC 6298 section 2; listen(2).
 from typing import NamedTuple
 
 from tcpwhy.phrases import counted, duration, sentences
-from tcpwhy.rules.accept_queue_full import QueueIsFull, overflow
 from tcpwhy.rules.engine import below_tcp, kernel
+from tcpwhy.rules.engine.accept_queue import QueueIsFull, overflow
 from tcpwhy.rules.engine.case import Case, End
 from tcpwhy.rules.engine.cause import Cause, Outcome, left_open, ruled_out, shown, suspected
 from tcpwhy.rules.engine.next_steps import Ask
