@@ -1,12 +1,14 @@
 """Runs steps on a second core. DuckDB plans a query on one, and planning is most of a small analysis's time."""
 
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from duckdb import DuckDBPyConnection
 
 from tcpwhy.store import names
+
+_INTERRUPT_EVERY_S = 0.05
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
@@ -46,6 +48,8 @@ class SecondCursor:
                     future.result()
         finally:
             self._thread.shutdown(wait=False, cancel_futures=True)
-            self._cursor.interrupt()
+            # An interrupt ends only the query that is running, and a step can go on to another.
+            while wait([future for future in self._started if not future.cancelled()], _INTERRUPT_EVERY_S).not_done:
+                self._cursor.interrupt()
             self._thread.shutdown()
             self._cursor.close()
