@@ -15,6 +15,7 @@ from tcpwhy.inputs.gather import Source
 from tcpwhy.options import Options, Pins
 from tcpwhy.sockets.load import TextSource, load_texts, watched_sockets
 from tcpwhy.store.analysis import declare_findings, publish_views
+from tcpwhy.store.inserting import insert_rows
 from tcpwhy.store.second_cursor import SecondCursor
 from tcpwhy.timeline import connections, schema, sources
 from tcpwhy.timeline.clocks.align import Alignment, align_logs
@@ -87,7 +88,7 @@ def fill(db: DuckDBPyConnection, trackers: Trackers) -> Pins:
         name_slow_requests(db, [each for vantage in vantages for each in vantage.inputs])
     judge(db, {"connections", *(name for name, count in rows.items() if count)}, options)
     remarks = [("warning", text) for text in dict.fromkeys(warnings)] + [("quality", text) for text in flaws]
-    schema.insert(db, "remarks", [{"kind": kind, "text": text} for kind, text in remarks])
+    insert_rows(db, "remarks", [{"kind": kind, "text": text} for kind, text in remarks])
     if trackers.keep_packets:
         publish_views(db)
     return replace(gathered.pins, reference_source=trackers.plan.reference_source or alignment.reference_source)

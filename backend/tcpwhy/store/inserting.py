@@ -9,9 +9,11 @@ if TYPE_CHECKING:
 
 
 def insert_rows(db: "DuckDBPyConnection", table: str, rows: Sequence[Mapping[str, object]]) -> None:
-    """One JSON text is far quicker to hand over than a value for each cell. Each row has every column."""
+    """The rows have the same keys, which name columns. One JSON text is far quicker to hand over than each cell."""
     if rows:
-        typed = f"cast_to_type(?::JSON, (SELECT list(row) FROM private.{table} row WHERE false))"
-        db.execute(
-            f"INSERT INTO private.{table} SELECT unnest(row) FROM (SELECT unnest({typed}) AS row)", [json.dumps(rows)]
+        columns = ", ".join(f'"{name}"' for name in rows[0])
+        typed = (
+            f"cast_to_type(?::JSON, (SELECT list(row) FROM (SELECT {columns} FROM private.{table}) row WHERE false))"
         )
+        select = f"SELECT unnest(row) FROM (SELECT unnest({typed}) AS row)"
+        db.execute(f"INSERT INTO private.{table} ({columns}) {select}", [json.dumps(rows)])

@@ -10,9 +10,9 @@ from tcpwhy.captures.vantages.plan import Vantage
 from tcpwhy.inputs.gather import Source
 from tcpwhy.rules.engine.sql import AT_AN_END
 from tcpwhy.sockets.load import TextSource
+from tcpwhy.store.inserting import insert_rows
 from tcpwhy.timeline.host_groups import Clue, Host, group_by_host
 from tcpwhy.timeline.named_ends import with_named_addresses, with_named_roles
-from tcpwhy.timeline.schema import insert
 
 # A capture that is next to more addresses than this was taken on their switch or bridge, and not on one host.
 MAX_HOST_ADDRESSES = 8
@@ -71,8 +71,8 @@ def find_hosts(
             host_of[text.source.id] = len(hosts)
     found = zip(hosts, _names(hosts), strict=True)
     rows = [{"host": n, "name": name, "addresses": sorted(host.addresses)} for n, (host, name) in enumerate(found, 1)]
-    insert(db, "hosts", rows)
-    insert(db, "source_hosts", [{"source": source, "host": host} for source, host in host_of.items()])
+    insert_rows(db, "hosts", rows)
+    insert_rows(db, "source_hosts", [{"source": source, "host": host} for source, host in host_of.items()])
     return host_of
 
 

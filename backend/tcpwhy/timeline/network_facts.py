@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from duckdb import DuckDBPyConnection
 
-from tcpwhy.timeline.schema import insert
+from tcpwhy.store.inserting import insert_rows
 
 Lines = Sequence[tuple[int, str]]
 
@@ -55,8 +55,8 @@ def record_network_facts(db: DuckDBPyConnection, texts: Iterable[NetworkText]) -
             counter.update(last=max(counter["last"], last.value), source=source, line=last.line)
         for name, value, line in _settings(sections):
             settings[host, name] = {"host": host, "name": name, "value": value, "source": source, "line": line}
-    insert(db, "counters", list(counters.values()))
-    insert(db, "settings", list(settings.values()))
+    insert_rows(db, "counters", list(counters.values()))
+    insert_rows(db, "settings", list(settings.values()))
 
 
 def _sections(lines: Lines) -> dict[str, list[tuple[int, str]]]:

@@ -5,7 +5,7 @@ earlier ones. A step that has nothing to read is skipped, and its table stays em
 is declared with `defer_binding`, so that one which is never read costs no time.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
@@ -69,16 +69,6 @@ def derive(db: DuckDBPyConnection, table: str, **variables: float) -> int:
     given = "".join(f"SET VARIABLE {name} = {value!r};" for name, value in variables.items())
     [(count,)] = db.execute(given + _parts(table)[1]).fetchall()
     return int(count)
-
-
-def insert(db: DuckDBPyConnection, table: str, found: Sequence[Mapping[str, object]]) -> None:
-    """One statement for all rows, which have the same keys: `executemany` plans one for each."""
-    if table in WORKING_FILES:
-        declare_working_tables(db)
-    if found:
-        columns = {name: [row[name] for row in found] for name in found[0]}
-        select = ", ".join(f'unnest(?) AS "{name}"' for name in columns)
-        db.execute(f"INSERT INTO private.{table} BY NAME SELECT {select}", list(columns.values()))
 
 
 def _episodes_view(name: str, columns: Sequence[str]) -> str:

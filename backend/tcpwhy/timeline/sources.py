@@ -1,6 +1,5 @@
 """Writes down what became of each input file."""
 
-import json
 from collections.abc import Mapping, Sequence
 
 from duckdb import DuckDBPyConnection
@@ -9,8 +8,8 @@ from tcpwhy.captures.load import Tracked
 from tcpwhy.captures.vantages.plan import Vantage
 from tcpwhy.inputs.gather import Source
 from tcpwhy.sockets.load import TextSource
+from tcpwhy.store.inserting import insert_rows
 from tcpwhy.timeline.clocks.align import Clock
-from tcpwhy.timeline.schema import insert
 
 _TIMES = ("first_stamp_s", "last_stamp_s", "start_s", "end_s")
 _NO_TIMES = [None] * len(_TIMES)
@@ -39,7 +38,7 @@ def record_captures(
                     "vantage": vantage.id,
                     "taken_at": places.get(vantage.id),
                     **dict(zip(_TIMES, times_s or _NO_TIMES, strict=True)),
-                    "skipped": json.dumps(summary.skipped),
+                    "skipped": summary.skipped,
                     "time_basis": "stamps" if summary.span_ns else "none",
                     "clock_offset_s": vantage.clock_offset_s,
                     "clock_uncertainty_s": vantage.clock_uncertainty_s,
@@ -47,7 +46,7 @@ def record_captures(
                     "clock_drift_ppm": round(vantage.clock_drift * 1e6, 3),
                 }
             )
-    insert(db, "sources", found)
+    insert_rows(db, "sources", found)
 
 
 def record_texts(
@@ -63,14 +62,14 @@ def record_texts(
                 **_naming(text.source, hosts),
                 "kind": text.kind,
                 **dict(zip(_TIMES, times_s or _NO_TIMES, strict=True)),
-                "skipped": json.dumps(text.skipped),
+                "skipped": text.skipped,
                 "time_basis": text.time_basis,
                 "clock_offset_s": clock.offset_s,
                 "clock_uncertainty_s": clock.uncertainty_s,
                 "clock_basis": clock.basis,
             }
         )
-    insert(db, "sources", found)
+    insert_rows(db, "sources", found)
 
 
 def _naming(source: Source, hosts: Mapping[int, int]) -> dict[str, object]:

@@ -1,6 +1,5 @@
 """Reads the flight recorder's triggers, which are lines such as `trigger=backoff time=… from=… to=… backoff=2`."""
 
-import json
 import re
 from collections.abc import Iterable
 from ipaddress import IPv6Address, ip_address
@@ -11,7 +10,7 @@ from duckdb import DuckDBPyConnection
 from tcpwhy.inputs.gather import Source
 from tcpwhy.report.model import TriggerKind
 from tcpwhy.report.triggers import FIELDS
-from tcpwhy.timeline.schema import insert
+from tcpwhy.store.inserting import insert_rows
 
 # The script stamps triggers and ss samples by one clock, and so does tcpdump beside it.
 _OFFSET = """
@@ -33,7 +32,7 @@ def record_triggers(db: DuckDBPyConnection, source: Source, host: int, lines: It
             found.append({"source": source.id, "line": number, "host": host, **_trigger(line, offset_s)})
         except ValueError as error:
             warnings.append(f"{source.label} has a trigger at line {number} that was not read: {error}.")
-    insert(db, "triggers", found)
+    insert_rows(db, "triggers", found)
     return warnings
 
 
@@ -53,7 +52,7 @@ def _trigger(line: str, offset_s: float) -> dict[str, Any]:
         "from_port": from_port,
         "to_address": to_address,
         "to_port": to_port,
-        "figures": json.dumps({name: int(_number(fields, name)) for name in _FIGURES if name in fields}),
+        "figures": {name: int(_number(fields, name)) for name in _FIGURES if name in fields},
     }
 
 

@@ -7,6 +7,7 @@ from tcpwhy.captures.load import declare_tracker_tables
 from tcpwhy.options import Options
 from tcpwhy.sockets.load import load_texts
 from tcpwhy.store.analysis import create_analysis, rows
+from tcpwhy.store.inserting import insert_rows
 from tcpwhy.timeline import schema
 
 CLIENT, SERVER = "192.0.2.1", "192.0.2.2"
@@ -30,7 +31,7 @@ def derived(table, columns, variables=None, then=None, **inputs):
     try:
         for name, given in inputs.items():
             for row in given:
-                schema.insert(db, name, [row])
+                insert_rows(db, name, [row])
         if not rows(db, "FROM duckdb_views() WHERE schema_name = 'private' AND view_name = ?", [table]):
             schema.derive(db, table, **variables or {})
         if then:

@@ -10,8 +10,9 @@ from duckdb import DuckDBPyConnection
 from tcpwhy.options import Options, Pins
 from tcpwhy.phrases import DAY_S, UNDATED_BEFORE_S, YEARLESS_BEFORE_S
 from tcpwhy.sockets.load import TextSource
+from tcpwhy.store.inserting import insert_rows
 from tcpwhy.timeline.clocks import tally, votes
-from tcpwhy.timeline.schema import derive, insert
+from tcpwhy.timeline.schema import declare_working_tables, derive
 
 # People start ss and tcpdump by hand, one after the other, so stamps this far apart can still be of one incident.
 NEARBY_S = 600
@@ -72,7 +73,8 @@ def align_logs(db: DuckDBPyConnection, texts: Sequence[TextSource], options: Opt
     logs = {source: _shifted(log, shifts_s[source]) for source, log in logs.items()}
     timed = {source: log for source, log in logs.items() if log.time_basis != "none" or log.dumps == 1}
     rows = [{"source": n, "resolution_s": log.resolution_s, "date_shift_s": shifts_s[n]} for n, log in timed.items()]
-    insert(db, "logs", rows)
+    declare_working_tables(db)
+    insert_rows(db, "logs", rows)
     if has_flows:
         derive(db, "socket_candidates")
         if db.execute(_MAY_BE_BEHIND_NAT).fetchall():
@@ -84,7 +86,7 @@ def align_logs(db: DuckDBPyConnection, texts: Sequence[TextSource], options: Opt
         if source not in settled:
             settled[source], warning = _fall_back(log, traffic, span, against)
             alignment.warnings += [warning] if warning else []
-    insert(db, "log_clocks", [_clock_row(source, clock) for source, clock in settled.items()])
+    insert_rows(db, "log_clocks", [_clock_row(source, clock) for source, clock in settled.items()])
     alignment.clocks = settled
     return alignment
 
