@@ -10,7 +10,7 @@ from tcpwhy.report.explanation import Explanation
 from tcpwhy.report.findings import worded
 from tcpwhy.report.groups import groups, other_servers, summing_notice
 from tcpwhy.report.health import out_of_scope, without_alarm
-from tcpwhy.report.model import Finding, Group, Health, Report, Request, Service, Totals, Trigger
+from tcpwhy.report.model import Finding, Group, Health, Report, Totals, Trigger
 from tcpwhy.report.odd_one_out import odd_one_out
 from tcpwhy.report.proxies import through_a_proxy
 from tcpwhy.report.requests import slowest_requests
@@ -47,16 +47,11 @@ def report(db: DuckDBPyConnection, top: int = 100) -> Report:
     if not top:
         return _diagnosis(db, top)
     with SecondCursor(db) as beside:
-        traffic = beside.start(_services_and_requests, top)
+        listed_services, listed_connections = beside.start(services, limit=top), beside.start(connections, limit=top)
         result = _diagnosis(db, top)
-        result.connections = connections(db, limit=top)
-        result.services, result.slowest_requests = traffic.result()
+        result.slowest_requests = slowest_requests(db, top)
+        result.services, result.connections = listed_services.result(), listed_connections.result()
     return result
-
-
-def _services_and_requests(db: DuckDBPyConnection, top: int) -> tuple[list[Service], list[Request]]:
-    listed = services(db, limit=top)
-    return listed, slowest_requests(db, top) if any(service.requests for service in listed) else []
 
 
 def _diagnosis(db: DuckDBPyConnection, top: int) -> Report:

@@ -99,7 +99,8 @@ def _chosen(choice: Choice) -> tuple[str, dict[str, Any]]:
 
 
 def slowest_requests(db: DuckDBPyConnection, limit: int) -> list[Request]:
-    return requests(db, Choice(waits_on_purpose=False), "duration", limit=limit)
+    has_any = rows(db, "SELECT true FROM private.tracked_requests LIMIT 1")
+    return requests(db, Choice(waits_on_purpose=False), "duration", limit=limit) if has_any else []
 
 
 def find_request(db: DuckDBPyConnection, request_id: str) -> Request | None:
