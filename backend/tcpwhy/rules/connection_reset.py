@@ -38,6 +38,7 @@ from tcpwhy.rules.engine.next_steps import Ask
 from tcpwhy.rules.engine.picture import Ladder, Picture
 from tcpwhy.rules.engine.rule import Query, Rule, Wording
 from tcpwhy.rules.engine.sql import (
+    BULK_BYTES,
     FIRST_TIMEOUT_S,
     NOTICEABLE_S,
     frames,
@@ -61,6 +62,13 @@ class Facts(NamedTuple):
     missing_further_on: bool | None
 
 
+# An upload may need no answer, but one that its client has neither paused nor closed was not over.
+_RESETS = f"""
+SELECT r.* REPLACE (coalesce(request_bytes, if(
+    own_data_s IS NULL AND time_s - peer_data_s < {NOTICEABLE_S} AND client_bytes > {BULK_BYTES}, client_bytes, NULL
+)) AS request_bytes)
+FROM private.resets r JOIN private.tracked_flows USING (flow)
+"""
 # A kernel that no longer has the socket sends its RST without the ACK flag, and with its own default TTL.
 WIRE = f"""
 SELECT conn, dir, flow, 'failure' AS harm,
@@ -78,7 +86,7 @@ FROM (
     SELECT *, peer_unacked_bytes + peer_later_bytes AS peer_bytes,
         abs(ttl::INT - usual_ttl) > {TTL_WOBBLE} AS has_other_ttl,
         dir = 1 AND request_bytes IS NOT NULL AND NOT peer_fin AS unanswered
-    FROM private.resets
+    FROM ({_RESETS})
 )
 WHERE peer_bytes >= {FAREWELL_BYTES} OR (dir = 1 AND peer_bytes > 0 AND NOT own_fin AND NOT peer_fin)
     OR (NOT own_fin AND NOT peer_fin AND (own_unacked_bytes >= {FAREWELL_BYTES} OR mid_message OR unanswered))

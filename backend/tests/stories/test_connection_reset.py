@@ -24,6 +24,12 @@ def test_a_reset_cuts_off_an_upload():
     assert finding.owner == "server"
 
 
+@pytest.mark.parametrize(("pause_s", "rules"), [(0.06, {RULE}), (5, set())])
+def test_a_long_upload_that_had_all_arrived_was_cut_off_unless_its_client_had_paused(pause_s, rules):
+    story = Story(HANDSHAKE + "+0 > . (500000) over 3 acked\n+3 > P. (1000) acked\n" + f"+{pause_s} < R.", rtt_s=0.01)
+    assert diagnose(story).rules == rules
+
+
 def test_a_reset_with_another_ttl_is_a_middleboxs():
     finding = diagnose(Story(START + "+0 > P. (100) lost\n+0 < R ttl 255")).only(RULE)
     assert finding.owner == "network"
