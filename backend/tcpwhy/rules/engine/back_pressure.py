@@ -31,21 +31,23 @@ WITH symptoms AS (
 ), directions AS MATERIALIZED (
     SELECT conn, dir, max(bytes) AS bytes, min(s.start_s) AS start_s, max(s.end_s) AS end_s,
         any_value([client_host, server_host]) AS hosts, any_value([client_address, server_address]) AS addresses,
+        any_value(c.start_s) AS opened_s, any_value(c.end_s) AS closed_s,
         list_contains($stuck::JSON::BIGINT[][], [conn, dir]) AS is_stuck
-    FROM sending s JOIN private.connections USING (conn) GROUP BY conn, dir
+    FROM sending s JOIN private.connections c USING (conn) GROUP BY conn, dir
     HAVING max(bytes) > {BULK_BYTES} OR is_stuck
 )
 SELECT number, min(onward.conn)
 FROM symptoms JOIN directions inward USING (conn, dir)
-JOIN directions onward ON onward.dir = inward.dir AND onward.start_s < to_s AND from_s < onward.end_s
+JOIN directions onward ON onward.dir = inward.dir AND onward.opened_s < to_s AND from_s < onward.closed_s
 WHERE onward.conn != inward.conn AND (
         onward.bytes BETWEEN inward.bytes / {_ALIKE} AND inward.bytes * {_ALIKE}
         -- A connection that is stuck passes on next to nothing, while the buffers before it fill up.
         OR onward.is_stuck AND onward.bytes < inward.bytes AND private.is_loopback(inward.addresses[1])
     )
-    -- Loopback is always the faster leg.
+    -- Loopback is always the faster leg, even where the onward data waits above TCP, as for an HTTP/2 window.
     AND (private.is_loopback(inward.addresses[1])
-        OR least(to_s, onward.end_s) - greatest(from_s, onward.start_s) >= {_MOST} * (to_s - from_s))
+        OR onward.start_s < to_s AND from_s < onward.end_s
+            AND least(to_s, onward.end_s) - greatest(from_s, onward.start_s) >= {_MOST} * (to_s - from_s))
     AND NOT private.is_loopback(onward.addresses[1])
     AND coalesce(
         inward.hosts[2 - inward.dir] = onward.hosts[1 + inward.dir],
