@@ -99,6 +99,8 @@ def what_was_seen(row: Mapping[str, Any]) -> str:
         "evidence ends before it shows whether smaller segments followed",
         "unopened": f"the handshake between {pair} was never seen to complete",
         "unacknowledged": f"{sender.endpoint} has waited{age} for {receiver.endpoint} to acknowledge {amount}",
+        "hole-open": f"the evidence ends while {receiver.endpoint} is missing {amount} from {sender.endpoint}, and "
+        "cannot show whether that ever came",
         "window-shut": f"the window of {receiver.endpoint} has been shut{age}",
         "unread": f"{amount} from {sender.endpoint} has lain unread at {receiver.endpoint}{age}",
         "unanswered": f"{server.endpoint} has sent {client.endpoint} no answer{age}",
@@ -106,6 +108,7 @@ def what_was_seen(row: Mapping[str, Any]) -> str:
         "half-sent": f"the client {client.endpoint} stopped{age} in the middle of a request to {server.endpoint}",
         "slowed": f"round trips between {pair} rose by {duration(row['age_s'] or 0)}",
         "left-open": f"{server.endpoint} has kept open{age} a connection that {client.endpoint} has closed",
+        "turned-away": f"{server.endpoint} closed the connection from {client.endpoint} before either sent anything",
         "one-way": f"only one direction between {pair} was seen",
         "quiet": f"no data has passed between {pair}{age}",
         "glimpsed": f"one look at the connection between {pair} cannot show progress",

@@ -106,12 +106,18 @@ def test_ignoring_all_the_traffic_does_not_make_it_healthy(tmp_path):
 
 
 UNACKNOWLEDGED = "connection 40001" + HANDSHAKE + EXCHANGE + "+0 > P. (70) lost\n+3"
+HOLE = "+0 > . (1000) lost\n+0 > P. (3000)\n+.1 < . sack 1101:4101\n"
 NOT_SEEN_WORKING = {
     "no answer": (HANDSHAKE + REQUEST, "no answer"),
     "a lone syn": ("0 > S", "never seen to complete"),
     "one direction": (HANDSHAKE.replace("S.", "S. missed") + "+1 > P. (100)\n" * 5, "one direction"),
     "only keepalives": (HANDSHAKE + "+15 > . 0:0 acked\n" * 2, "no data has passed"),
     "one stuck among the working": (UNACKNOWLEDGED + "\nconnection 40000" + WORKS, "70 bytes"),
+    "the last packet asks for missing data": (HANDSHAKE + EXCHANGE + HOLE, "is missing 1,000 bytes"),
+    "the server closes each before a word": (
+        "".join(f"connection {port}{HANDSHAKE}+3 < F.\n+.06 > F. acked\n" for port in (40000, 40001, 40002)),
+        "before either sent anything",
+    ),
 }
 
 
@@ -125,6 +131,16 @@ def test_healthy_needs_connections_that_were_seen_to_work(name):
 
 def test_a_request_that_the_end_of_the_capture_cuts_off_spoils_nothing():
     assert diagnose(Story(WORKS + "connection 40001" + HANDSHAKE + "+0 > P. (100)")).report.health == "healthy"
+
+
+def test_nor_does_a_loss_that_it_cuts_off_while_other_traffic_goes_on():
+    story = Story(HANDSHAKE + EXCHANGE + HOLE + "connection 40001\n+.1 > S")
+    assert diagnose(story).report.health == "healthy"
+
+
+def test_nor_do_health_checks_that_their_client_closes_without_a_word():
+    story = Story("".join(f"connection {port}{HANDSHAKE}{CLOSE}" for port in (40000, 40001, 40002)))
+    assert diagnose(story).report.health == "healthy"
 
 
 def test_a_socket_that_has_been_stuck_for_days_is_described(tmp_path):

@@ -11,6 +11,7 @@ STATES = (
     "too-big",
     "unopened",
     "unacknowledged",
+    "hole-open",
     "window-shut",
     "unread",
     "unanswered",
@@ -18,6 +19,7 @@ STATES = (
     "half-sent",
     "slowed",
     "left-open",
+    "turned-away",
     "one-way",
     "quiet",
     "glimpsed",
@@ -62,31 +64,37 @@ def _open_requests(has_sockets: bool) -> str:
     """
 
 
-def _left_open(silences: str) -> str:
-    """`silences` has the `conn` and `age_s` of those that only the client has closed.
+def _if_usual_at_its_server(found: str) -> str:
+    """`found` has the `conn`, `state` and `age_s` of connections whose state says something only if many share it.
 
-    One can be a slow handler, and a few among many a FIN that the capture missed.
+    One that is left open can be a slow handler, and a few among many a FIN that the capture missed. One that is turned
+    away can be a browser's spare connection.
     """
     return f"""
-        SELECT conn, 'left-open', true, 0, age_s, NULL
-        FROM ({silences}) JOIN private.connections USING (conn) JOIN (
+        SELECT conn, state, true, 0, age_s, NULL
+        FROM ({found}) JOIN private.connections USING (conn) JOIN (
             SELECT server_address, server_port, count(*) AS served FROM private.connections GROUP BY ALL
-        ) USING (server_address, server_port) WHERE age_s >= {_STUCK_S}
-        QUALIFY count(*) OVER (PARTITION BY server_address, server_port) >= greatest(2, {MUCH} * served)
+        ) USING (server_address, server_port)
+        QUALIFY count(*) OVER (PARTITION BY server_address, server_port, state) >= greatest(2, {MUCH} * served)
     """
 
 
-_HALF_CLOSED_FLOWS = """
-    SELECT conn, watched_until_s - end_s AS age_s FROM private.flows
-    WHERE fins = 1 AND first_fin_dir = 0 AND NOT reset AND two_way AND flow = conn
+# Only the client has closed, or the server closed first and before any data.
+_ODDLY_CLOSED_FLOWS = f"""
+    SELECT conn, if(first_fin_dir = 0, 'left-open', 'turned-away') AS state,
+        if(first_fin_dir = 0, watched_until_s - end_s, NULL) AS age_s
+    FROM private.flows WHERE two_way AND flow = conn AND (
+        first_fin_dir = 0 AND fins = 1 AND NOT reset AND watched_until_s - end_s >= {_STUCK_S}
+        OR first_fin_dir = 1 AND syn_seen AND client_bytes + server_bytes + missed_bytes = 0
+    )
 """
-_HALF_CLOSED_SOCKETS = """
-    SELECT conn, max(age_s) AS age_s FROM (
+_HALF_CLOSED_SOCKETS = f"""
+    SELECT conn, 'left-open' AS state, max(age_s) AS age_s FROM (
         SELECT conn, max(time_s) - min(time_s) AS age_s FROM private.changes t
         WHERE state = if(side = 0, 'FIN-WAIT-2', 'CLOSE-WAIT') GROUP BY conn, source, socket
         HAVING count(DISTINCT (data_segs_in, data_segs_out)) = 1
             AND max(dump) = (SELECT max(dump) FROM private.dumps d WHERE d.source = t.source)
-    ) GROUP BY conn
+    ) WHERE age_s >= {_STUCK_S} GROUP BY conn
 """
 
 # For each table, a query of: conn, state, is_worrying, dir, age_s, bytes.
@@ -105,6 +113,12 @@ _QUERIES = {
             end_s - start_s, outstanding_bytes
         FROM private.stalls SEMI JOIN (FROM private.flows WHERE fins < 2) USING (flow)
         WHERE outcome = 'open' AND acks_seen
+    """,
+    # A capture ends with its last packet. If that asks for missing data, any silence after it does not show.
+    "transfers": """
+        SELECT conn, 'hole-open', true, dir, NULL, hole_bytes FROM private.transfers SEMI JOIN (
+            FROM private.tracked_flows WHERE end_s >= watched_until_s AND fins < 2 AND NOT reset
+        ) USING (flow) WHERE hole_bytes > 0
     """,
     "closed_windows": f"""
         SELECT conn, 'window-shut', end_s - start_s >= {_STUCK_S}, dir, end_s - start_s, NULL
@@ -141,7 +155,7 @@ _QUERIES = {
         ) USING (vantage, client_address, server_address)
         WHERE rtt_ms > least_ms + 1000 * {_SLOWER_S}
         QUALIFY count(*) OVER (PARTITION BY vantage, client_address, server_address) > 1
-        UNION ALL {_left_open(_HALF_CLOSED_FLOWS)}
+        UNION ALL {_if_usual_at_its_server(_ODDLY_CLOSED_FLOWS)}
     """,
     "timeline": f"""
         SELECT conn, condition, condition NOT IN ('quiet', 'glimpsed'), if(condition = 'unread', 1 - side, side),
@@ -169,7 +183,7 @@ _QUERIES = {
             SEMI JOIN (FROM private.connections WHERE segments = 0 OR payload_bytes = 0) USING (conn)
         ) WHERE condition IS NOT NULL
             AND (condition NOT IN ('quiet', 'glimpsed') OR conn NOT IN (SELECT conn FROM private.flows))
-        UNION ALL {_left_open(_HALF_CLOSED_SOCKETS)}
+        UNION ALL {_if_usual_at_its_server(_HALF_CLOSED_SOCKETS)}
     """,
 }
 _IGNORED = """

@@ -171,7 +171,7 @@ impl Flow {
         let (waits, load) = (sender.ack_waits.as_deref(), self.path.load(dir));
         let segments = stream.mss.segments(stream.new_bytes).max(sender.data_frames);
         let troubled = resends.is_some() || reordering.is_some() || waits.is_some() || sender.window.ever_closed;
-        if segments <= INITIAL_WINDOW_SEGMENTS && !troubled {
+        if segments <= INITIAL_WINDOW_SEGMENTS && !troubled && stream.sacked.is_empty() {
             return None;
         }
         let count = |need| resends.map_or(0, |resends| resends.count(need));
@@ -194,6 +194,7 @@ impl Flow {
             first_resend_s: resends.map(|resends| resends.first.seconds()),
             first_resend_record: resends.map(|resends| resends.first.record),
             lowest_resent_seq: resends.map(|resends| resends.lowest_start),
+            hole_bytes: stream.hole_bytes(),
             last_resend_s: resends.map(|resends| seconds(resends.last)),
             timeouts: sender.timeouts,
             reordered: reordering.map_or(0, |reordering| reordering.segments),

@@ -61,6 +61,8 @@ row! {
         first_resend_s: Option<f64>,
         first_resend_record: Option<u64>,
         lowest_resent_seq: Option<i64>,
+        /// What the latest SACK blocks showed to be missing.
+        hole_bytes: i64,
         last_resend_s: Option<f64>,
         timeouts: u32,
         /// Segments that were overtaken before this point, and SACK holes that the first copy filled.
