@@ -144,7 +144,7 @@ def _only_stopped(case: Case[Facts]) -> bool:
 
 def _lags_or_stops(case: Case[Facts]) -> Outcome:
     if case.facts.stopped_s:
-        return shown(f"It read nothing for {duration(case.facts.stopped_s)}, while data kept coming.")
+        return shown(f"The application read nothing for {duration(case.facts.stopped_s)}, while data kept coming.")
     return reader_lags(case.receiver)
 
 
@@ -195,8 +195,7 @@ def describe(case: Case[Facts]) -> Wording:
     if _only_stopped(case):
         return Wording(
             headline=f"data from {case.sender} lies unread on {host}",
-            summary=f"For {duration(facts.stopped_s or 0)} nothing was read on {host}, and its Recv-Q grew to "
-            f"{size(facts.unread_bytes or 0)}. The buffer had room for that, so the data went on arriving.",
+            summary=f"Recv-Q on {host} grew to {size(facts.unread_bytes or 0)}, and the buffer had room for all of it.",
             after_the_fix=after_the_fix,
         )
     part = (
