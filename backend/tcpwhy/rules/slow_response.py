@@ -11,11 +11,12 @@ It is the commonest reason for "the network is slow", and the ACK proves that th
 ## Look-alikes
 
 - Blocking commands, subscriptions, event streams and the usual forms of long polling wait on purpose, and are not
-  reported. Inside TLS a long poll looks the same as a slow answer.
+  reported. Inside TLS a long poll looks the same as a slow answer, unless it comes back empty again and again.
 - A download that comes in many even steps is paced on purpose, and is not reported.
 - Where the protocol cannot be read, a message that expects no answer looks like an unanswered request, and data that
   the server pushes looks like the rest of an answer. Those are only `possible`, unless the same server answered
-  others, or the client went on as soon as the data came.
+  others, or the client went on as soon as the data came. On a connection whose sides do not take turns, such as a
+  message broker's, every wait is only `possible`.
 
 ## Fix
 
@@ -55,6 +56,12 @@ MEASURABLE_S = 0.001
 # A long poll that had nothing to tell ends with one of these, after no less than this time.
 EMPTY_STATUSES = ("204", "304", "408")
 LONG_POLL_S = 5
+# A blocking command of Redis that timed out gets 3 or 5 bytes, to which TLS 1.3 adds 22 and TLS 1.2 adds 29. Workers
+# wait for a second at least, and Redis looks at its timeouts ten times a second.
+EMPTY_ANSWER_BYTES = tuple(plain + added for plain in (3, 5) for added in (0, 22, 29))
+POLL_S = 0.95
+TIMER_SLACK_S = 0.15
+POLLS_OF_A_WORKER = 3
 
 
 class Facts(NamedTuple):
@@ -73,6 +80,7 @@ class Facts(NamedTuple):
     is_get: bool
     is_login: bool
     in_mid_answer: bool
+    empty_polls: int | None
     lost_segments: int | None
     longest_at_server_s: float | None
 
@@ -93,23 +101,37 @@ WITH services AS (
     FROM (
         SELECT *, if({ACKNOWLEDGED_AT_ONCE}, wait_s, 0) AS before_s, if({_IS_PACED}, 0, stall_s) AS within_s
         FROM {REQUESTS} WHERE kind != 'tls-handshake' AND wait_s + stall_s >= {UNUSUAL_S}
-    ) LEFT JOIN services USING (service)
+    ) LEFT JOIN services USING (service) LEFT JOIN (
+        SELECT conn, carries_http, NOT takes_turns AS is_out_of_turn FROM private.conversations
+    ) USING (conn)
 ), late AS (
     SELECT *, if(in_mid_answer, end_s, coalesce(answer_s, end_s)) AS until_s,
         if(in_mid_answer, answer_s, until_s - before_s) AS since_s,
         CASE
+            WHEN is_out_of_turn AND NOT decoded THEN false
             WHEN in_mid_answer THEN pauses_were_waits
             WHEN protocol = 'websocket' THEN false
-            ELSE decoded OR answer_s IS NOT NULL OR (answers > 0 AND outcome != 'open')
-        END AS is_sure
-    FROM waits WHERE if(outcome = 'open', late_s >= {STILL_WAITING_S}, late_s >= {LATE_S} OR is_unusual)
+            ELSE decoded OR answer_s IS NOT NULL OR ((answers > 0 OR carries_http) AND outcome != 'open')
+        END AS is_sure,
+        -- A body after its head looks like data that the server pushes, but a server that pushes does not do it once.
+        NOT is_sure AND CASE
+            WHEN in_mid_answer THEN is_out_of_turn IS TRUE OR pauses > 1 OR number = last_number
+            ELSE protocol = 'websocket' AND is_out_of_turn
+        END AS looks_pushed,
+        NOT decoded AND response_bytes IN {EMPTY_ANSWER_BYTES} AND late_s >= {POLL_S} AS is_empty_poll,
+        count(*) OVER (
+            PARTITION BY conn, request_bytes, response_bytes ORDER BY late_s
+            RANGE BETWEEN {TIMER_SLACK_S} PRECEDING AND CURRENT ROW
+        ) AS like_waits
+    FROM waits JOIN (SELECT conn, max(number) AS last_number FROM private.requests GROUP BY conn) USING (conn)
+    WHERE if(outcome = 'open', late_s >= {STILL_WAITING_S}, late_s >= {LATE_S} OR is_unusual)
     -- Beside a sure wait, a doubtful one would only blur the figures.
     QUALIFY is_sure OR NOT bool_or(is_sure IS TRUE) OVER (PARTITION BY conn)
 )
 SELECT conn, 1 AS dir, any_value(flow) AS flow, count(*) AS count, min(since_s) AS start_s,
     max(until_s) AS end_s, sum(late_s) AS cost_s,
     CASE
-        WHEN bool_or(in_mid_answer AND NOT is_sure) THEN 'none'
+        WHEN bool_and(looks_pushed IS TRUE) THEN 'none'
         WHEN bool_or(ending LIKE '%closed') THEN 'failure'
         WHEN bool_or(late_s >= {SLOW_S} OR is_unusual) THEN 'delay'
         ELSE 'none'
@@ -119,7 +141,7 @@ SELECT conn, 1 AS dir, any_value(flow) AS flow, count(*) AS count, min(since_s) 
         longest_s: late_s, outcome: ending, request_bytes: request_bytes, exchanges: exchanges, quickest_s: quickest_s,
         worst_start_s: since_s, worst_end_s: until_s, usual_s: if(answers >= {USUAL_ANSWERS}, usual_s, NULL),
         request_name: name, protocol: protocol, status: status, is_get: starts_with(name, 'GET '),
-        is_login: kind = 'login', in_mid_answer: in_mid_answer
+        is_login: kind = 'login', in_mid_answer: in_mid_answer, empty_polls: if(is_empty_poll, like_waits, NULL)
     }}, late_s) AS facts,
     {
     frames(
@@ -259,6 +281,9 @@ class LongPoll(Cause[Facts]):
         facts = case.facts
         if facts.is_login or facts.protocol in ("redis", "postgres", "mysql"):
             return ruled_out("It is no command that blocks.")
+        if facts.empty_polls and facts.empty_polls > 1:
+            why = f"{facts.empty_polls:,} like requests waited equally long for an answer too small to hold anything."
+            return shown(why) if facts.empty_polls >= POLLS_OF_A_WORKER else suspected(why)
         if facts.longest_s < SLOW_S:
             return ruled_out("A long poll lasts longer.")
         if facts.status in EMPTY_STATUSES and facts.longest_s >= LONG_POLL_S and facts.is_get:

@@ -10,16 +10,16 @@ from pathlib import Path
 import pytest
 
 from fixtures.lab.network import SERVER_PORT
-from fixtures.lab.servers import databases, web
+from fixtures.lab.servers import databases, unread, web
 from fixtures.labels import FIXTURES, is_alarm
 from tcpwhy.options import InputFile
 from tcpwhy.pipeline.analyze import analyze
 from tcpwhy.report.build import report
 from tcpwhy.store.analysis import CAUSE_COLUMNS, rows
 
-RECIPES = {recipe.name: recipe for recipe in (*web.RECIPES, *databases.RECIPES)}
-READABLE = [name for name, recipe in RECIPES.items() if recipe.durations_s is None]
-ENCRYPTED = [name for name in RECIPES if name not in READABLE]
+RECIPES = {recipe.name: recipe for recipe in (*web.RECIPES, *databases.RECIPES, *unread.RECIPES)}
+ENCRYPTED = [name for name, recipe in RECIPES.items() if recipe.durations_s is not None]
+READABLE = [name for name, recipe in RECIPES.items() if name not in ENCRYPTED and recipe not in unread.RECIPES]
 STAMP_S = 2e-6
 # Its five requests leave in one segment, behind the settings.
 HIDDEN_BY_A_SHORT_SNAP_LENGTH = {"node-http2"}
@@ -148,6 +148,18 @@ def test_redis_commands_are_those_of_the_recipe():
     assert [(r["name"], r["status"]) for r in requests if r["outcome"] != "answered"] == [("INCR", "WRONGTYPE")]
     assert sorted(r["name"] for r in requests if r["waits_on_purpose"]) == ["BLPOP", "SUBSCRIBE", "XREAD"]
     assert len(recorded("redis-freeze")[1]) == 4 * 60
+
+
+def test_the_fetches_that_tshark_finds_in_kafka_wait_on_purpose():
+    name, fetch = "kafka-idle-consumer", 1
+    found = tshark(name, "-d", f"tcp.port=={SERVER_PORT},kafka", f"-Ykafka.request_key=={fetch}", "-etcp.dstport")
+    waiting = [request for request in recorded(name)[1] if request["waits_on_purpose"]]
+    assert len(waiting) == sum(map(is_request, found)) > 40
+
+
+def test_only_the_slow_query_is_mongodbs_fault():
+    [finding] = recorded("mongodb-slow-find")[0].findings
+    assert finding.cost_s == pytest.approx(2, abs=0.2)
 
 
 @pytest.mark.parametrize("name", ["dnsmasq-dead-resolver", "dnsmasq-over-tcp"])

@@ -97,6 +97,38 @@ def test_without_payload_late_data_was_awaited_if_the_client_goes_on_at_once(cli
     assert diagnosis.time["server-app"] == about(4, 0.1)
 
 
+def test_a_late_body_that_the_client_may_have_waited_for_is_not_called_healthy():
+    diagnosis = diagnose(Story(START + "+4 < P. (900) acked\n+5" + EXCHANGE + CLOSE))
+    assert (diagnosis.only(RULE).confidence, diagnosis.report.health) == ("possible", "inconclusive")
+
+
+@pytest.mark.parametrize("then", ["+5" + CLOSE, f"+5 {exchange(encrypted(100), encrypted(300))[2:]}" + CLOSE])
+def test_the_wait_behind_a_single_ticket_is_sure(then):
+    first = exchange(encrypted(100), encrypted(670)) + f"+3 < P. {encrypted(300)} acked\n"
+    assert diagnose(Story(tls_handshake() + first + then)).alarms == {RULE}
+
+
+@pytest.mark.parametrize(("heartbeats", "confidence"), [(1, "likely"), (2, "possible")])
+def test_data_of_a_server_that_also_sends_unasked_need_not_be_an_answer(heartbeats, confidence):
+    story = Story(START + "+5 < P. (10) acked\n" * heartbeats + "+1" + REQUEST + "+6 < P. (500) acked\n+5" + CLOSE)
+    assert diagnose(story).only(RULE).confidence == confidence
+
+
+def test_a_client_gives_up_its_first_request_of_http2_inside_tls():
+    opening = exchange(encrypted(64), encrypted(27)) + f"+0 > P. {encrypted(9)}\n"
+    diagnosis = diagnose(Story(tls_handshake() + opening + f"+0 > P. {encrypted(120)} acked\n+3 > F. acked"))
+    assert diagnosis.alarms == {RULE}
+
+
+@pytest.mark.parametrize(
+    ("waits_s", "answer_bytes", "alarms"),
+    [((2, 2.1, 2.05), 5, set()), ((2, 3, 4), 5, {RULE}), ((2, 2, 2), 11, {RULE}), ((2,), 5, {RULE})],
+)
+def test_inside_tls_equal_waits_for_an_empty_answer_are_a_workers_polls(waits_s, answer_bytes, alarms):
+    polls = "".join(exchange(encrypted(32), encrypted(answer_bytes), wait_s) for wait_s in waits_s)
+    assert diagnose(Story(tls_handshake() + polls + CLOSE)).alarms == alarms
+
+
 ON_PURPOSE = {
     "a blocking command": exchange(redis("BLPOP", "jobs", "30"), b"*-1\r\n", 30),
     "a watch": exchange(get("/pods?watch=true"), response(), 30),

@@ -10,6 +10,7 @@ mod conversation;
 mod databases;
 pub mod dns;
 mod http;
+mod purposes;
 mod reader;
 mod recognize;
 pub mod request;

@@ -6,6 +6,7 @@ use super::databases::redis::Redis;
 use super::dns::tcp::DnsOverTcp;
 use super::http::http1::Http1;
 use super::http::http2::Http2;
+use super::http::websocket::Websocket;
 use super::reader::Reader;
 use super::tls::Tls;
 use super::{CLIENT, Chunk, SERVER};
@@ -19,10 +20,11 @@ pub fn recognize(chunk: &Chunk, opened: Option<Moment>) -> Option<Box<dyn Reader
     (Tls::recognize(chunk).map(boxed))
         .or_else(|| Http1::recognize(chunk).map(boxed))
         .or_else(|| Http2::recognize(chunk).map(boxed))
-        .or_else(|| Redis::recognize(chunk).map(boxed))
+        .or_else(|| Redis::recognize(chunk, opened.is_some()).map(boxed))
         .or_else(|| Postgres::recognize(chunk).map(boxed))
         .or_else(|| Mysql::recognize(chunk, opened).map(boxed))
         .or_else(|| DnsOverTcp::recognize(chunk).map(boxed))
+        .or_else(|| Websocket::recognize(chunk).map(boxed))
 }
 
 /// The length of the header with which a load balancer tells who its client is (the PROXY protocol, versions 1 and 2).

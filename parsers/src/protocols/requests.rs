@@ -8,6 +8,8 @@ use crate::time::{MIN_RTO, Moment, Nanos};
 
 /// Deeper than the pipelines of applications. It bounds memory where the answers were not captured.
 const MAX_OPEN: usize = 1 << 14;
+/// One message out of turn can be a farewell, or the rest of a slow request.
+const OUT_OF_TURN_BY_HABIT: u8 = 2;
 
 /// Later bytes have shown whom a silence waited for.
 #[derive(Clone, Copy, Debug)]
@@ -36,6 +38,8 @@ pub struct Requests {
     pub answered: u32,
     /// By direction, the bytes of requests and answers so far.
     pub bytes: [u64; 2],
+    /// Inferred messages that the server sent unasked, or that the client sent without waiting for an answer.
+    out_of_turn: u8,
     begun: u32,
     last_end: Option<Nanos>,
     server_drained: Nanos,
@@ -69,6 +73,20 @@ impl Requests {
         }
         let is_awaited = |side: &Awaited| self.open.iter().any(|request| request.awaits() == *side);
         [Awaited::Server, Awaited::Client].into_iter().find(is_awaited).unwrap_or_default()
+    }
+
+    pub fn note_out_of_turn(&mut self) {
+        self.out_of_turn = self.out_of_turn.saturating_add(1);
+    }
+
+    /// For when the protocol has been recognized.
+    pub fn set_takes_turns(&mut self, takes_turns: bool) {
+        self.out_of_turn = if takes_turns { 0 } else { OUT_OF_TURN_BY_HABIT };
+    }
+
+    /// If not, what the server sends after the client's data need not be an answer to it.
+    pub fn takes_turns(&self) -> bool {
+        self.out_of_turn < OUT_OF_TURN_BY_HABIT
     }
 
     pub fn revise(&mut self, span: (Nanos, Nanos), awaited: Awaited) {
@@ -207,7 +225,9 @@ impl Requests {
         };
         if !self.multiplexed {
             // A server that closes right behind late data may be saying goodbye, unless all before it was a ticket.
-            let is_whole_answer = |request: &Request| request.may_follow_ticket && at.time - request.end.time < PAUSE;
+            let is_whole_answer = |request: &Request| {
+                request.may_follow_ticket && (closed_by == Some(CLIENT) || at.time - request.end.time < PAUSE)
+            };
             let client_reacted = closed_by == Some(CLIENT) && reaction < PAUSE;
             self.conclude_unframed(client_reacted || self.open.front().is_some_and(is_whole_answer));
         }

@@ -1,5 +1,7 @@
 //! PostgreSQL's protocol, version 3. A request is all that one ReadyForQuery answers: a query, or up to a Sync.
+//! A client that reads its results after a Flush has a request for each Flush that follows an Execute.
 
+use std::collections::VecDeque;
 use std::hash::BuildHasher;
 
 use foldhash::fast::FixedState;
@@ -7,6 +9,7 @@ use foldhash::fast::FixedState;
 use super::sql::{self, Statements};
 use crate::protocols::reader::{Input, Learned, Owner, Reader, Step};
 use crate::protocols::request::{Kind, Request, Then};
+use crate::protocols::requests::Requests;
 use crate::protocols::{CLIENT, Chunk, Protocol, SERVER};
 
 const HEADER_BYTES: usize = 5;
@@ -37,6 +40,10 @@ pub struct Postgres {
     statements: Statements<u64>,
     /// The request to which the client is still adding messages.
     unsent: Option<u32>,
+    /// How many Executes that request has.
+    executes: u32,
+    /// The open requests that ended with a Flush, each with the number of results that are still to come.
+    flushed: VecDeque<(u32, u32)>,
     /// Of the latest Bind.
     bound: Option<&'static str>,
 }
@@ -68,6 +75,11 @@ fn statement_id(name: &[u8]) -> u64 {
     FixedState::default().hash_one(name)
 }
 
+/// What a standby sends: CopyData with its position, or with the transactions that it still needs.
+fn is_standby_report(chunk: &Chunk) -> bool {
+    matches!(chunk.kept, [b'd', 0, 0, 0, 38, b'r', ..] | [b'd', 0, 0, 0, 29, b'h', ..])
+}
+
 impl Postgres {
     pub fn recognize(chunk: &Chunk) -> Option<Self> {
         let is_startup = startup(chunk.kept).is_some_and(|(length, _)| length as u64 == chunk.bytes);
@@ -84,7 +96,7 @@ impl Postgres {
                 _ => false,
             }
         });
-        (chunk.dir == CLIENT && (is_startup || is_statement)).then(Self::default)
+        (chunk.dir == CLIENT && (is_startup || is_statement || is_standby_report(chunk))).then(Self::default)
     }
 
     fn begin_connection(&mut self, input: &Input, learned: &mut Learned) -> Step {
@@ -115,7 +127,10 @@ impl Postgres {
         }
         let number = match self.unsent.filter(|&number| requests.get(number).is_some_and(|request| request.framed)) {
             Some(number) => number,
-            None => requests.begin(Kind::Request, Some(Protocol::Postgres), input.at).set_name(None).number,
+            None => {
+                self.executes = 0;
+                requests.begin(Kind::Request, Some(Protocol::Postgres), input.at).set_name(None).number
+            }
         };
         let Some(request) = requests.get(number) else { return Owner::Nobody };
         match kind {
@@ -131,17 +146,65 @@ impl Postgres {
                 self.bound = self.statements.word(&statement_id(string(body, 1)));
                 name_by(request, self.bound);
             }
-            b'E' => name_by(request, self.bound),
+            b'E' => {
+                self.executes = self.executes.saturating_add(1);
+                name_by(request, self.bound);
+            }
             b'C' if body.starts_with(b"S") => self.statements.close(&statement_id(string(&body[1..], 0))),
             _ => {}
         }
         let then = match kind {
             b'Q' | b'S' | b'F' => Then::Sent,
+            b'H' if self.executes > 0 => {
+                self.forget_finished(requests);
+                self.flushed.push_back((number, self.executes));
+                Then::Sent
+            }
             b'H' => Then::Yields,
             _ => Then::Continues,
         };
         self.unsent = (then != Then::Sent).then_some(number);
         Owner::Request(number, then)
+    }
+
+    fn forget_finished(&mut self, requests: &mut Requests) {
+        while self.flushed.front().is_some_and(|&(number, _)| requests.get(number).is_none()) {
+            self.flushed.pop_front();
+        }
+    }
+
+    /// Whether a message of the server's is the last for the oldest request, if that ended with a Flush.
+    fn ends_flushed(&mut self, kind: u8, requests: &mut Requests) -> bool {
+        self.forget_finished(requests);
+        let oldest = requests.oldest().map(|request| request.number);
+        let Some((_, results)) = self.flushed.front_mut().filter(|(number, _)| Some(*number) == oldest) else {
+            return false;
+        };
+        // CommandComplete, PortalSuspended and EmptyQueryResponse.
+        *results = results.saturating_sub(b"CsI".contains(&kind).into());
+        *results == 0 || kind == b'E'
+    }
+
+    /// After an error, the server skips all messages up to the Sync.
+    fn drop_skipped(&mut self, requests: &mut Requests) {
+        self.forget_finished(requests);
+        while let Some(&(number, _)) = self.flushed.front()
+            && requests.oldest().is_some_and(|request| request.number == number)
+        {
+            requests.discard(number);
+            self.flushed.pop_front();
+        }
+    }
+
+    fn server_message(&mut self, kind: u8, body: &[u8], learned: &mut Learned) -> Owner {
+        if kind == b'Z' {
+            self.drop_skipped(&mut learned.requests);
+        }
+        let ends_flushed = self.ends_flushed(kind, &mut learned.requests);
+        match answered_by(kind, body, learned) {
+            Owner::Request(number, _) if ends_flushed => Owner::Request(number, Then::Ends),
+            owner => owner,
+        }
     }
 }
 
@@ -162,7 +225,7 @@ fn name_by(request: &mut Request, word: Option<&'static str>) {
     }
 }
 
-fn server_message(kind: u8, body: &[u8], learned: &mut Learned) -> Owner {
+fn answered_by(kind: u8, body: &[u8], learned: &mut Learned) -> Owner {
     let Some(request) = learned.requests.oldest() else { return Owner::Nobody };
     let field = |code: u8| body.split(|&byte| byte == 0).find_map(|field| field.strip_prefix(&[code]));
     let then = match kind {
@@ -210,7 +273,7 @@ impl Reader for Postgres {
         let body = &input.bytes[HEADER_BYTES..length.min(input.bytes.len())];
         match input.dir {
             CLIENT => Step::part(length, self.client_message(kind, body, input, learned)),
-            _ => Step::part(length, server_message(kind, body, learned)),
+            _ => Step::part(length, self.server_message(kind, body, learned)),
         }
     }
 
@@ -221,12 +284,19 @@ impl Reader for Postgres {
             header(chunk.dir, chunk.kept).filter(|(_, length)| *length < MAX_PLAUSIBLE_BYTES).map(|(kind, _)| kind);
         let resumes = match (chunk.dir, kind) {
             (CLIENT, None) => startup(chunk.kept).is_some(),
-            (CLIENT, Some(kind)) => new_turn || b"QPBSc".contains(&kind),
+            (CLIENT, Some(kind)) => new_turn || b"QPBSc".contains(&kind) || is_standby_report(chunk),
             (_, None) => self.phase != Phase::Clear,
             (_, Some(kind)) => new_turn || kind == b'A' || chunk.kept[HEADER_BYTES..].starts_with(b"SFATAL"),
         };
         if resumes && (chunk.dir == CLIENT || !new_turn) {
             learned.requests.conclude_answer(chunk);
+            // What was cut off ended with a Flush, if its answer had no ReadyForQuery.
+            let answered = learned.requests.oldest().filter(|request| request.first_answer.is_some());
+            if let Some(number) = answered.map(|request| request.number)
+                && kind.is_some_and(|kind| chunk.dir == CLIENT && b"QPBEDCS".contains(&kind))
+            {
+                learned.requests.conclude(number, true);
+            }
             self.unsent = self.unsent.filter(|_| kind == Some(b'S'));
         }
         resumes

@@ -102,9 +102,11 @@ fn is_named(request: &Request, test: impl Fn(&str) -> bool) -> bool {
 }
 
 impl Redis {
-    pub fn recognize(chunk: &Chunk) -> Option<Self> {
+    /// NATS has the same inline PING, but never as a connection's first data.
+    pub fn recognize(chunk: &Chunk, may_be_inline: bool) -> Option<Self> {
         let is_command = chunk.kept.starts_with(b"*") && word(chunk.kept, 0).is_ok_and(|name| !name.is_empty());
-        (chunk.dir == CLIENT && (is_command || USUAL_INLINE.contains(&chunk.kept))).then(Self::default)
+        let is_inline = may_be_inline && USUAL_INLINE.contains(&chunk.kept);
+        (chunk.dir == CLIENT && (is_command || is_inline)).then(Self::default)
     }
 
     /// None for a command that gets no answer, or is no request.
@@ -214,7 +216,7 @@ impl Reader for Redis {
         let is_push =
             || chunk.kept.starts_with(b">") || word(chunk.kept, 0).is_ok_and(|word| word.ends_with("MESSAGE"));
         let resumes = match line(chunk.kept) {
-            _ if chunk.dir == CLIENT => Self::recognize(chunk).is_some(),
+            _ if chunk.dir == CLIENT => Self::recognize(chunk, true).is_some(),
             Ok(_) => new_turn || is_push(),
             Err(Step::More) => new_turn,
             Err(_) => false,

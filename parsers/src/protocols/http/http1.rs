@@ -208,6 +208,10 @@ impl Reader for Http1 {
         let resumes = self.upgrade.is_some() || Self::recognize(chunk).is_some();
         if resumes {
             self.next[chunk.dir] = Next::Head;
+            // The server sends nothing unasked, so the client has waited for all that came before its next request.
+            if chunk.dir == CLIENT && self.upgrade.is_none() {
+                learned.requests.conclude_unframed(true);
+            }
             learned.requests.conclude_answer(chunk);
         }
         resumes

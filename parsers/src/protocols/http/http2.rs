@@ -34,6 +34,7 @@ const PADDED: u8 = 0x08;
 const PRIORITY: u8 = 0x20;
 const SETTINGS_INITIAL_WINDOW_SIZE: [u8; 2] = [0, 4];
 
+const GRPC_PREFIX_BYTES: usize = 5;
 /// UNKNOWN, DEADLINE_EXCEEDED, UNIMPLEMENTED, INTERNAL, UNAVAILABLE and DATA_LOSS. The others are the caller's errors.
 const GRPC_SERVER_ERRORS: [u16; 6] = [2, 4, 12, 13, 14, 15];
 /// By convention, methods that begin so stay open until something happens.
@@ -220,11 +221,16 @@ impl Http2 {
         }
         let Some(stream) = self.streams.get_mut(&frame.stream) else { return Owner::Nobody };
         let Some(request) = learned.requests.get(stream.request) else { return Owner::Nobody };
+        // Where the compressed headers could not be read, the prefix of a message shows gRPC.
+        if request.protocol != Some(Protocol::Grpc) && dir == CLIENT && is_grpc_message(frame, payload) {
+            make_grpc(request);
+            learned.protocol = request.protocol;
+        }
         // A unary call ends right after its one message. So a pause after a whole message shows a stream.
         if dir == SERVER && request.protocol == Some(Protocol::Grpc) {
             let announced = payload.get(1..).and_then(|rest| rest.first_chunk()).map_or(0, |&n| u32::from_be_bytes(n));
-            let rest =
-                stream.first_message_rest.unwrap_or(5 + u64::from(announced)).saturating_sub(frame.length as u64);
+            let message_bytes = GRPC_PREFIX_BYTES as u64 + u64::from(announced);
+            let rest = stream.first_message_rest.unwrap_or(message_bytes).saturating_sub(frame.length as u64);
             stream.first_message_rest = Some(rest);
             if rest > 0 {
                 request.pause_meaning = Pauses::AreWaits;
@@ -264,10 +270,20 @@ fn is_grpc_type(content_type: &[u8]) -> bool {
     content_type.starts_with(b"application/grpc")
 }
 
+/// A message begins with a flag for compression, and its length.
+fn is_grpc_message(frame: Frame, payload: &[u8]) -> bool {
+    let Some(&[0 | 1, length @ ..]) = payload.first_chunk::<GRPC_PREFIX_BYTES>() else { return false };
+    u32::from_be_bytes(length) as usize + GRPC_PREFIX_BYTES == frame.length
+}
+
+fn make_grpc(request: &mut Request) {
+    request.protocol = Some(Protocol::Grpc);
+    request.name = request.name.take().map(|name| name.trim_start_matches("POST ").into());
+}
+
 fn describe_answer(request: &mut Request, headers: &Headers) {
     if headers.grpc_status.is_some() || headers.content_type.as_deref().is_some_and(is_grpc_type) {
-        request.protocol = Some(Protocol::Grpc);
-        request.name = request.name.take().map(|name| name.trim_start_matches("POST ").into());
+        make_grpc(request);
     }
     let is_grpc = request.protocol == Some(Protocol::Grpc);
     match (headers.grpc_status, headers.status) {
@@ -297,7 +313,7 @@ impl Reader for Http2 {
         }
         let payload = &input.bytes[HEADER_BYTES..];
         let payload = &payload[..payload.len().min(frame.length)];
-        let needed = if frame.kind == DATA { frame.length.min(5) } else { frame.length };
+        let needed = if frame.kind == DATA { frame.length.min(GRPC_PREFIX_BYTES) } else { frame.length };
         if payload.len() < needed && !input.cut {
             return Step::More;
         }

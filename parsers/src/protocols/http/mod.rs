@@ -5,4 +5,4 @@ mod heads;
 pub mod http1;
 pub mod http2;
 mod semantics;
-mod websocket;
+pub mod websocket;

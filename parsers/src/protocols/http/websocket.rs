@@ -1,7 +1,7 @@
 //! Websockets' frames (RFC 6455). Pings, pongs and the close are set aside, and the messages go by turns.
 
 use crate::protocols::reader::{Input, Learned, Owner, Reader, Step};
-use crate::protocols::{CLIENT, Chunk, Protocol};
+use crate::protocols::{CLIENT, Chunk, Protocol, SERVER};
 
 const FIRST_CONTROL_OPCODE: u8 = 8;
 const MASK_BYTES: u64 = 4;
@@ -26,6 +26,21 @@ fn frame(dir: usize, bytes: &[u8]) -> Step {
     Step::Part(payload_bytes.saturating_add(header_bytes + MASK_BYTES * u64::from(is_masked)), owner)
 }
 
+impl Websocket {
+    /// In mid-connection, by a server's frame of text that fills its segment.
+    pub fn recognize(chunk: &Chunk) -> Option<Self> {
+        const WHOLE_TEXT: u8 = 0x81;
+        const TEXT_THAT_TELLS: std::ops::Range<usize> = 4..12;
+        let is_text =
+            chunk.kept.get(TEXT_THAT_TELLS).is_some_and(|text| text.iter().all(|b| (b' '..=b'~').contains(b)));
+        (chunk.dir == SERVER && is_text && chunk.kept[0] == WHOLE_TEXT && fills_segment(chunk)).then_some(Self)
+    }
+}
+
+fn fills_segment(chunk: &Chunk) -> bool {
+    matches!(frame(chunk.dir, chunk.kept), Step::Part(bytes, _) if bytes == chunk.bytes)
+}
+
 impl Reader for Websocket {
     fn protocol(&self) -> Protocol {
         Protocol::Websocket
@@ -37,7 +52,7 @@ impl Reader for Websocket {
 
     /// Two bytes prove little, so the frame must also fill its segment exactly.
     fn resumes(&mut self, chunk: &Chunk, _: bool, _: &mut Learned) -> bool {
-        matches!(frame(chunk.dir, chunk.kept), Step::Part(bytes, _) if bytes == chunk.bytes)
+        fills_segment(chunk)
     }
 
     fn unreadable(&mut self, _: &Chunk, _: u64, _: &mut Learned) -> Owner {

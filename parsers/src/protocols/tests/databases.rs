@@ -95,6 +95,50 @@ fn with_a_short_snap_length_a_stalled_result_is_one_answer_and_a_notification_is
     assert_eq!(read(&writes, Capture { from_start: false, ..SHORT }), ["SELECT answered 3001ms"]);
 }
 
+#[test]
+fn postgres_can_be_asked_for_results_with_a_flush() {
+    let select = [('P', "\0select 1\0"), ('B', "\0\0"), ('E', "\0"), ('H', "")];
+    let writes = [
+        client(messages(&select)),
+        server(messages(&[('1', ""), ('2', ""), ('D', "x"), ('s', "")])),
+        client(messages(&[('E', "\0"), ('H', "")])).after(2000),
+        server(messages(&[('D', "x"), ('C', "SELECT 1\0")])).after(700),
+        // The server skips the second of these.
+        client([messages(&select), messages(&select), messages(&[('S', "")])].concat()).after(2000),
+        server(messages(&[('E', "SERROR\0C42601\0\0"), ('Z', "I")])),
+    ];
+    let expected = ["SELECT answered 1ms", "SELECT answered 700ms", "SELECT 42601 failed 1ms", "request answered 1ms"];
+    assert_read(&writes, &expected);
+}
+
+#[test]
+fn a_flush_that_the_snap_length_hides_does_not_shift_the_later_answers() {
+    let name = "a_long_name_that_a_driver_gives_to_its_statement\0";
+    let writes = [
+        client(b"\0\0\0\x0e\0\x03\0\0user\0\0"),
+        server(messages(&[('R', "\0\0\0\0"), ('Z', "I")])),
+        client(messages(&[('P', &format!("{name}listen a\0")), ('D', name), ('H', "")])),
+        server(messages(&[('1', ""), ('n', "")])),
+        client(messages(&[('B', "\0\0"), ('E', "\0"), ('S', "")])),
+        server(messages(&[('2', ""), ('C', "LISTEN\0"), ('Z', "I")])),
+    ];
+    assert_eq!(read(&writes, SHORT), ["login answered 1ms", "PREPARE answered 1ms", "request answered 1ms"]);
+}
+
+#[test]
+fn a_standbys_report_is_no_request() {
+    let report = client(messages(&[('d', &format!("r{}", "\0".repeat(33)))]));
+    let changes = server(messages(&[('d', &"w".repeat(200))])).after(3000);
+    assert_eq!(read(&[report.clone(), changes.clone(), report, changes], LATE), [""; 0]);
+}
+
+#[test]
+fn a_ping_is_of_redis_only_as_the_first_data() {
+    let protocol = |writes: &[Write]| converse(writes, WHOLE).learned.protocol.map(<&str>::from);
+    assert_eq!(protocol(&[client("PING\r\n")]), Some("redis"));
+    assert_eq!(protocol(&[server("INFO {}\r\n"), client("PING\r\n")]), None);
+}
+
 fn packets(first_number: u8, payloads: &[&[u8]]) -> Vec<u8> {
     let packet =
         |(payload, number): (&&[u8], u8)| [&(payload.len() as u32).to_le_bytes()[..3], &[number], payload].concat();

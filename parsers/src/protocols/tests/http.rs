@@ -151,3 +151,24 @@ fn a_reference_to_a_header_from_before_the_capture_gives_no_name() {
     let writes = [client(headers(7, END_STREAM, &[(":path", "/a")])), refers_to(9, 62), refers_to(11, 63)];
     assert_eq!(read(&writes, LATE), ["/a open 2ms", "GET /a open 1ms", "request open 0ms"]);
 }
+
+#[test]
+fn a_message_shows_grpc_where_its_headers_are_lost() {
+    let writes =
+        [client(headers(7, 0, &[(":method", "POST"), (":path", "/a.B/Put")])), client(frame(0, 0, 7, &[0; 5]))];
+    assert_eq!(read(&writes, LATE), ["/a.B/Put open 1ms"]);
+}
+
+#[test]
+fn a_websocket_is_recognized_in_mid_connection_by_text() {
+    let protocol = |frame: &[u8]| converse(&[server(frame)], LATE).learned.protocol.map(<&str>::from);
+    assert_eq!(protocol(b"\x81\x0c{\"price\":12}"), Some("websocket"));
+    assert_eq!(protocol(b"\x81\x0c\x07\xf3\x91\x02\xaa\x10\x55\xfe\x03\x99\x17\xc0"), None);
+}
+
+#[test]
+fn with_a_short_snap_length_the_next_request_shows_that_a_late_body_was_awaited() {
+    let head = server("HTTP/1.1 200 OK\r\nDate: Thu, 01 Jan 2026 00:00:00 GMT\r\nContent-Length: 90\r\n\r\n");
+    let writes = [get("/a"), head, server([b'x'; 90]).after(3000), get("/b").after(5000)];
+    assert!(converse(&writes, SHORT).learned.requests.finished[0].pauses_were_waits);
+}

@@ -108,3 +108,53 @@ fn events_are_a_stream_and_heartbeats_no_part_of_an_answer() {
     let idle = [client([1; 200]), server([2; 200]), server([2; 8]).after(30_000), client([1; 8])];
     assert_eq!(read(&idle, WHOLE), ["request answered 1ms"]);
 }
+
+fn takes_turns(writes: &[Write]) -> bool {
+    converse(writes, WHOLE).learned.requests.takes_turns()
+}
+
+#[test]
+fn messages_out_of_turn_show_once_they_recur() {
+    let exchange = [client([1; 200]), server([2; 200])];
+    let (pushed, heartbeat) = (server([2; 200]).after(2000), server([2; 8]).after(2000));
+    let unanswered = [client([1; 200]).after(500), client([1; 200]).after(2000), server([2; 200])];
+    let ping = [client([1; 200]), server([2; 6]).after(700), client([1; 6]), server([2; 200])];
+    for once in [&[heartbeat][..], &unanswered, &ping] {
+        assert!(takes_turns(&[&exchange, once].concat()));
+        assert!(!takes_turns(&[&exchange, once, once].concat()));
+    }
+    let slow_body = [&exchange[..], &[pushed]].concat();
+    assert!(takes_turns(&[&slow_body[..], &slow_body, &slow_body].concat()));
+}
+
+#[test]
+fn a_message_that_needs_no_answer_is_no_request() {
+    let messages: [&[u8]; 7] = [
+        b"\x01\0\x01\0\0\0\x0d\0\x3c\0\x50\0\0\0\0\0\0\0\x01\0\xce",
+        b"\x08\0\0\0\0\0\0\xce",
+        b"\x30\x05\0\x01thi",
+        b"\x40\x02\0\x07",
+        b"PUB orders 2\r\nhi\r\n",
+        b"PONG\r\n",
+        b"set k 0 0 2 noreply\r\nhi\r\n",
+    ];
+    for message in messages {
+        assert_read(&[client(message), server([2; 200]).after(5000)], &[]);
+    }
+    let ldap_unlike_mqtt = b"\x30\x05\x02\x01\x01\x42\0";
+    assert_read(&[client(ldap_unlike_mqtt), server([2; 200]).after(5000)], &["request answered 5000ms"]);
+}
+
+#[test]
+fn a_delivery_is_no_answer() {
+    for delivery in [&b"\x01\0\x01\0\0\0\x37\0\x3c\0\x3c"[..], b"\x30\x05\0\x01thi", b"MSG orders 1 2\r\nhi\r\n"] {
+        assert_read(&[client([1; 200]), server([2; 200]), server(delivery).after(900)], &["request answered 1ms"]);
+    }
+}
+
+#[test]
+fn a_heartbeat_does_not_cut_a_wait_in_two() {
+    let writes = [client([1; 200]), client(b"\x08\0\0\0\0\0\0\xce").after(2000), server([2; 200]).after(2000)];
+    let requests = converse(&writes, WHOLE).learned.requests.finished;
+    assert_eq!(requests[0].first_answer.unwrap().time - requests[0].sent.time, 4000 * MILLISECOND);
+}

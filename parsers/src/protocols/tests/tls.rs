@@ -146,3 +146,65 @@ fn answers_of_one_size_are_no_tickets() {
     let exchange = [client(encrypted(90)), server(encrypted(400)).after(20)];
     assert_read_at_any_snap_length(HTTP1, &[exchange.clone(), exchange].concat(), &["request answered 20ms"; 2]);
 }
+
+/// A preface, settings, and an exchange in which each side measures the path.
+fn opening_of_grpc() -> Vec<Write> {
+    let sizes = [(CLIENT, 33), (SERVER, 15), (CLIENT, 9), (CLIENT, 120), (SERVER, 30), (CLIENT, 17), (SERVER, 270)];
+    let writes = sizes.into_iter().chain([(CLIENT, 30), (SERVER, 17)]);
+    writes.map(|(dir, bytes)| Write(dir, 1, encrypted(bytes))).collect()
+}
+
+#[track_caller]
+fn assert_read_in_grpc(writes: &[Write], expected: &[&str]) {
+    let expected = [&["request answered 3ms"], expected].concat();
+    assert_read_at_any_snap_length(b"\x02h2", &[&opening_of_grpc(), writes].concat(), &expected);
+}
+
+#[test]
+fn a_ping_with_the_ack_of_another_is_no_request() {
+    let exchange = [client(encrypted(43)).after(500), server(encrypted(272)), client(encrypted(47))];
+    let next = [client(encrypted(43)), server(encrypted(47)), server(encrypted(240)).after(2000)];
+    assert_read_in_grpc(&[exchange, next].concat(), &["request answered 1ms", "request answered 2001ms"]);
+}
+
+#[test]
+fn the_reset_of_a_stream_ends_the_wait_for_its_answer() {
+    let request = client(encrypted(50)).after(500);
+    let next = [request.clone(), server(encrypted(240))];
+    for reset in [&[client(encrypted(13)).after(4000)][..], &[client(encrypted(30)).after(4000), server(encrypted(17))]]
+    {
+        let writes = [std::slice::from_ref(&request), reset, &next].concat();
+        assert_read_in_grpc(&writes, &["request unanswered 4000ms", "request answered 1ms"]);
+    }
+}
+
+#[test]
+fn the_end_of_a_clients_stream_belongs_to_its_request() {
+    let writes = [client(encrypted(170)).after(500), client(encrypted(9)).after(900), server(encrypted(240))];
+    let requests = converse(&[&handshake(b"\x02h2")[..], &opening_of_grpc(), &writes].concat(), WHOLE).learned.requests;
+    let request = requests.finished.back().unwrap();
+    assert_eq!(request.first_answer.unwrap().time - request.sent.time, MILLISECOND);
+}
+
+#[test]
+fn in_mid_connection_a_ping_and_its_ack_show_http2() {
+    let ping = [server(encrypted(17)).after(2000), client(encrypted(17))];
+    let writes = [&[client(encrypted(60))][..], &ping, &ping, &[server(encrypted(240)).after(500)]].concat();
+    let learned = converse(&writes, LATE).learned;
+    assert!(learned.tls.is_some_and(|tls| tls.carries_http2));
+    assert_eq!(learned.requests.finished[0].first_answer.unwrap().time, 4503 * MILLISECOND);
+}
+
+#[test]
+fn a_window_update_among_the_servers_settings_is_no_answer() {
+    let sizes = [(CLIENT, 70), (CLIENT, 57), (SERVER, 39), (SERVER, 13), (SERVER, 9), (CLIENT, 9)];
+    let opening = sizes.map(|(dir, bytes)| Write(dir, 1, encrypted(bytes)));
+    let writes = [&handshake(EITHER)[..], &opening, &[server(encrypted(367)).after(2500)]].concat();
+    assert_eq!(converse(&writes, SHORT).learned.requests.finished[1].pauses, 0);
+}
+
+#[test]
+fn amqp_is_known_by_the_size_of_its_first_record() {
+    let begins_with = |bytes| takes_turns(&[handshake(b"\x01x"), vec![client(encrypted(bytes))]].concat());
+    assert_eq!([8, 14].map(begins_with), [false, true]);
+}

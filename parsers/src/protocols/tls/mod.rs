@@ -1,6 +1,7 @@
 //! TLS 1.0 to 1.3: the handshake as far as it is in the clear, and after it the sizes of the records.
 
 mod hello;
+mod housekeeping;
 mod sizes;
 
 use self::sizes::Sizes;
@@ -42,6 +43,12 @@ pub struct Handshake {
     pub carries_http2: bool,
     /// The direction of a fatal alert that ended the handshake.
     pub alert_dir: Option<u8>,
+}
+
+impl Handshake {
+    pub fn carries_http(&self) -> bool {
+        self.carries_http2 || self.offers_http2 == Some(true) || self.alpn.as_deref() == Some("http/1.1")
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -49,7 +49,7 @@ pub fn request_row(flow: u32, request: Request, share: &Share) -> TimedRequestRo
 
 /// None where nothing was learned.
 pub fn conversation_row(flow: u32, learned: &mut Learned, origin: Option<Origin>) -> Option<ConversationRow> {
-    if learned.protocol.is_none() && origin.is_none() {
+    if learned.protocol.is_none() && origin.is_none() && learned.requests.takes_turns() {
         return None;
     }
     let waited = origin.as_ref().and_then(|origin| origin.waited);
@@ -59,6 +59,8 @@ pub fn conversation_row(flow: u32, learned: &mut Learned, origin: Option<Origin>
         protocol: learned.protocol.map(Into::into),
         server_name: learned.server_name.take().or(origin.map(|origin| origin.name)),
         multiplexed: learned.requests.multiplexed || tls.carries_http2,
+        carries_http: tls.carries_http(),
+        takes_turns: learned.requests.takes_turns(),
         resolution: waited.map(|(resolution, _)| resolution),
         lookup_s: waited.map(|(_, time)| seconds(time)),
         tls_handshake_s: learned.tls_handshake_time.map(seconds),

@@ -80,13 +80,17 @@ impl Row for TimedRequestRow {
 }
 
 row! {
-    /// A flow whose protocol was recognized, or whose server's address came from a lookup.
+    /// A flow whose protocol was recognized, whose sides do not take turns, or whose server's address came from a lookup.
     pub struct ConversationRow {
         flow: u32,
         protocol: Option<&'static str>,
         server_name: Option<String>,
         /// It is HTTP/2, in the clear or inside TLS.
         multiplexed: bool,
+        /// Its TLS handshake or the sizes of its records show HTTP.
+        carries_http: bool,
+        /// False if, more than once, the server sent unasked or the client did not wait for an answer.
+        takes_turns: bool,
         /// The lookups that it waited for, numbered within the vantage, and how long they took together.
         resolution: Option<u32>,
         lookup_s: Option<f64>,
