@@ -104,7 +104,13 @@ impl Requests {
         }
         self.begun += 1;
         let mut request = Request::new(self.begun, kind, protocol, at);
-        request.think_time = self.last_end.filter(|_| self.open.is_empty()).map(|end| at.time - end);
+        // Of HTTP/2, a stream whose end the snap length may have hidden stays open.
+        let previous_end = match self.open.back() {
+            None => self.last_end,
+            Some(open) if !open.framed && open.first_answer.is_some() => self.last_end.max(Some(open.end.time)),
+            Some(_) => None,
+        };
+        request.think_time = previous_end.map(|end| at.time - end);
         if self.open.is_empty() {
             self.open.reserve_exact(1); // most connections never have two
         }

@@ -172,3 +172,15 @@ fn with_a_short_snap_length_the_next_request_shows_that_a_late_body_was_awaited(
     let writes = [get("/a"), head, server([b'x'; 90]).after(3000), get("/b").after(5000)];
     assert!(converse(&writes, SHORT).learned.requests.finished[0].pauses_were_waits);
 }
+
+#[test]
+fn a_stream_whose_end_is_cut_off_does_not_overlap_the_next() {
+    let answer = |stream| {
+        [headers(stream, 0, &[(":status", "200")]), frame(0, 0, stream, &[0; 200]), frame(0, END_STREAM, stream, &[])]
+    };
+    let writes = [1, 3].map(|stream| {
+        [client(frame(1, END_STREAM | END_HEADERS, stream, &[0x82])).after(5), server(answer(stream).concat())]
+    });
+    let requests = converse(&writes.concat(), SHORT).learned.requests.finished;
+    assert_eq!(requests[1].think_time, Some(5 * MILLISECOND));
+}

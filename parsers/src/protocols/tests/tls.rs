@@ -168,6 +168,14 @@ fn a_ping_with_the_ack_of_another_is_no_request() {
 }
 
 #[test]
+fn a_request_of_an_updates_size_follows_the_clients_ping() {
+    let exchange =
+        [client(encrypted(43)).after(70), server(encrypted(272)), client(encrypted(47)), server(encrypted(17))];
+    let writes: Vec<_> = exchange.iter().cycle().take(4 * 40).cloned().collect();
+    assert_read_in_grpc(&writes, &["request answered 1ms"; 40]);
+}
+
+#[test]
 fn the_reset_of_a_stream_ends_the_wait_for_its_answer() {
     let request = client(encrypted(50)).after(500);
     let next = [request.clone(), server(encrypted(240))];

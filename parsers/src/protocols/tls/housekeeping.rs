@@ -31,10 +31,12 @@ pub struct Housekeeping {
     unreturned_bytes: usize,
     /// The client's latest record had the size of housekeeping, but may have been a request.
     doubtful: Option<Chunk<'static>>,
-    /// A side has measured the path, as gRPC does.
+    /// A side has measured the path, as both ends of gRPC do.
     measures_path: bool,
     /// The client has measured the path since the server's latest record.
     awaits_ping_ack: bool,
+    /// The client has done so since the server's latest data. Only new data makes it measure again.
+    has_measured_latest_data: bool,
     /// When the client may have cancelled its request. The ACK of the PING that came with the reset will tell.
     maybe_cancelled: Option<Moment>,
 }
@@ -53,6 +55,14 @@ fn is_settings(bytes: usize) -> bool {
 /// One update for the connection, one for the stream, or both.
 fn is_window_update(bytes: usize) -> bool {
     [WINDOW_UPDATE, 2 * WINDOW_UPDATE].contains(&bytes) || UPDATES_WITH_PING.contains(&bytes)
+}
+
+fn holds_update(bytes: usize) -> bool {
+    is_window_update(bytes) || bytes == WINDOW_UPDATE + 2 * PING
+}
+
+fn is_housekeeping(bytes: usize) -> bool {
+    is_window_update(bytes) || [EMPTY_FRAME, EMPTY_FRAME + WINDOW_UPDATE, PING].contains(&bytes)
 }
 
 /// The client's preface, perhaps with its settings and a WINDOW_UPDATE.
@@ -131,38 +141,43 @@ impl Housekeeping {
 
     /// Whether a record of HTTP/2 belongs to no request.
     pub fn takes(&mut self, record: &Record, learned: &mut Learned) -> bool {
-        let (chunk, bytes) = (record.chunk, record.bytes);
-        let is_greeting = if chunk.dir == CLIENT { is_preface(self.opening_bytes) } else { is_settings(bytes) };
-        if record.is_opening && is_greeting {
+        let has_ping = |bytes| [WINDOW_UPDATE + PING, WINDOW_UPDATE + 2 * PING].contains(&bytes);
+        self.measures_path |= record.bytes == PING && record.follows.is_some_and(has_ping);
+        if record.chunk.dir == CLIENT {
+            (record.is_opening && is_preface(self.opening_bytes)) || self.takes_clients(record, learned)
+        } else {
+            (record.is_opening && is_settings(record.bytes)) || self.takes_servers(record, learned)
+        }
+    }
+
+    fn takes_servers(&mut self, record: &Record, learned: &mut Learned) -> bool {
+        let bytes = record.bytes;
+        if let Some(at) = self.maybe_cancelled.take().filter(|_| bytes == PING) {
+            cancel(at, learned);
+        }
+        let owes_ack = std::mem::take(&mut self.awaits_ping_ack) && record.chunk.reaction < PAUSE;
+        let is_taken = is_housekeeping(bytes) || (owes_ack && PING_WITH_ACK.contains(&bytes));
+        learned.window_update |= is_taken && holds_update(bytes);
+        is_taken
+    }
+
+    fn takes_clients(&mut self, record: &Record, learned: &mut Learned) -> bool {
+        let (bytes, is_prompt) = (record.bytes, record.chunk.reaction < PAUSE);
+        if !is_prompt && self.may_cancel(record, learned) {
             return true;
         }
-        let has_ping = UPDATES_WITH_PING.contains(&bytes);
-        let is_prompt = chunk.reaction < PAUSE;
-        let is_taken = if PING_WITH_ACK.contains(&bytes) {
-            let may_owe_ack = if chunk.dir == CLIENT { self.measures_path } else { self.awaits_ping_ack };
-            is_prompt && record.follows.is_some() && may_owe_ack
-        } else if !(is_window_update(bytes) || [EMPTY_FRAME, EMPTY_FRAME + WINDOW_UPDATE, PING].contains(&bytes)) {
-            false
-        } else if chunk.dir == SERVER {
-            true
-        } else if bytes == EMPTY_FRAME {
-            is_prompt
-        } else if !is_prompt && self.may_cancel(record, learned) {
-            return true;
-        } else {
-            // It measures the path once at a time.
-            !(has_ping && self.awaits_ping_ack) && !self.is_short_request(record, learned)
+        let is_measuring = UPDATES_WITH_PING.contains(&bytes) || PING_WITH_ACK.contains(&bytes);
+        let is_taken = match bytes {
+            EMPTY_FRAME => is_prompt,
+            _ if is_measuring && self.has_measured_latest_data => false,
+            _ if PING_WITH_ACK.contains(&bytes) => is_prompt && record.follows.is_some() && self.measures_path,
+            _ => is_housekeeping(bytes) && !self.is_short_request(record, learned),
         };
-        let is_measuring = is_taken && (has_ping || PING_WITH_ACK.contains(&bytes));
-        self.measures_path |= is_measuring;
-        if chunk.dir == CLIENT {
-            self.awaits_ping_ack |= is_measuring;
-        } else {
-            self.awaits_ping_ack = false;
-            learned.window_update |= is_window_update(bytes);
-            if let Some(at) = self.maybe_cancelled.take().filter(|_| bytes == PING) {
-                cancel(at, learned);
-            }
+        if is_taken && holds_update(bytes) && self.is_sure_housekeeping(bytes) {
+            (learned.window_update, self.unreturned_bytes) = (true, 0);
+        }
+        if is_taken && is_measuring {
+            (self.awaits_ping_ack, self.has_measured_latest_data) = (true, self.measures_path);
         }
         is_taken
     }
@@ -178,13 +193,14 @@ impl Housekeeping {
         true
     }
 
+    fn is_sure_housekeeping(&self, bytes: usize) -> bool {
+        bytes <= WINDOW_UPDATE || self.unreturned_bytes >= BYTES_WORTH_AN_UPDATE
+    }
+
     /// Compressed headers can be as short as housekeeping. With no window to give back, such a record is a request if
     /// the client sends it of its own accord, or if the server answers it at once.
     fn is_short_request(&mut self, record: &Record, learned: &mut Learned) -> bool {
-        if record.bytes <= WINDOW_UPDATE || self.unreturned_bytes >= BYTES_WORTH_AN_UPDATE {
-            if is_window_update(record.bytes) {
-                (learned.window_update, self.unreturned_bytes) = (true, 0);
-            }
+        if self.is_sure_housekeeping(record.bytes) {
             return false;
         }
         let is_unprompted = record.chunk.reaction >= PAUSE && record.bytes != PING;
@@ -197,6 +213,7 @@ impl Housekeeping {
     /// Takes note of a record of the application's data, in any protocol.
     pub fn passed(&mut self, record: &Record, learned: &mut Learned) {
         let is_servers = record.chunk.dir == SERVER;
+        self.has_measured_latest_data &= !is_servers;
         self.unreturned_bytes += if is_servers { record.bytes } else { 0 };
         learned.overlooked_request = self.doubtful.take().filter(|_| is_servers && record.chunk.reaction < PAUSE);
     }
