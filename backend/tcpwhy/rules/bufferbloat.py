@@ -35,12 +35,8 @@ from tcpwhy.rules.engine.cause import Cause, Outcome, corroborated, left_open, r
 from tcpwhy.rules.engine.legs import stretch
 from tcpwhy.rules.engine.next_steps import Ask
 from tcpwhy.rules.engine.picture import Caption, Level, Picture
-from tcpwhy.rules.engine.rule import Query, Rule, Wording
-from tcpwhy.rules.engine.sql import (
-    AT_AN_END,
-    frames,
-    lines,
-)
+from tcpwhy.rules.engine.rule import Neighbours, Query, Rule, Wording
+from tcpwhy.rules.engine.sql import AT_AN_END, FIRST_TIMEOUT_S, frames, lines
 
 # The classic rule sizes a queue at one round trip's data, which doubles the round trip. BBR's start-up nearly
 # triples it.
@@ -258,4 +254,11 @@ RULE = Rule(
     needs="a capture of both directions, or repeated `ss -tin` samples from the sender",
     hides=("rwnd-limited",),
     explains=("packet-loss",),
+    # A queue that holds packets for longer than a timeout sets off the timers of all connections that share it.
+    explains_neighbours=Neighbours(
+        ("syn-unanswered", "packet-loss"),
+        of_the_same="client",
+        only_if=lambda facts: facts.rtt_max_ms >= 1000 * FIRST_TIMEOUT_S,
+        only_delays=True,
+    ),
 )

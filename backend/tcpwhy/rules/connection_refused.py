@@ -29,7 +29,7 @@ from tcpwhy.rules.engine.cause import Cause, Outcome, left_open, ruled_out, show
 from tcpwhy.rules.engine.hops import is_as_far
 from tcpwhy.rules.engine.next_steps import Ask
 from tcpwhy.rules.engine.picture import Ladder, Picture
-from tcpwhy.rules.engine.rule import Query, Rule, Wording
+from tcpwhy.rules.engine.rule import Neighbours, Query, Rule, Wording
 from tcpwhy.rules.engine.sql import (
     frames,
     worst,
@@ -204,4 +204,8 @@ RULE = Rule(
     checked_on="new-connections",
     needs="a capture that holds the connection's SYN",
     hides=("syn-unanswered",),
+    # A router limits the rate of its ICMP errors (RFC 1812 section 4.3.2.8), and drops the other SYNs in silence.
+    explains_neighbours=Neighbours(
+        ("syn-unanswered",), of_the_same="client-and-service", only_if=lambda facts: facts.rejected_with == "icmp"
+    ),
 )

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from typing import Any
 
-from tcpwhy.rules.engine.sql import FIRST_TIMEOUT_S
+from tcpwhy.rules.engine.rule import Neighbours, Rule
 from tcpwhy.rules.engine.symptoms import HARMS, Symptom
 from tcpwhy.rules.engine.weighing import Tested
 from tcpwhy.rules.registry import RULES
@@ -47,7 +48,10 @@ def _extend_over(cause: Symptom, symptom: Symptom) -> None:
 
 
 def link_symptoms(symptoms: list[Symptom]) -> None:
-    """By the rules' `hides` and `explains`. A cause that is doubtful or harmless explains nothing that is not."""
+    """By the rules' `hides`, `explains` and `explains_neighbours`.
+
+    A cause that is doubtful or harmless explains nothing that is not.
+    """
     by_connection = defaultdict(list)
     for symptom in symptoms:
         if not symptom.is_hidden:
@@ -59,8 +63,9 @@ def link_symptoms(symptoms: list[Symptom]) -> None:
             if causes:
                 symptom.explained_by, symptom.is_hidden = (hiding or causes)[0], bool(hiding)
     _hide_listeners_behind_their_connections(symptoms)
-    _link_to_deep_queues(symptoms)
-    _link_to_icmp_rejections(symptoms)
+    for rule in RULES.values():
+        if rule.explains_neighbours:
+            _link_neighbours(rule, rule.explains_neighbours, symptoms)
     _excuse_stray_drops(symptoms)
 
 
@@ -96,30 +101,19 @@ def _hide_listeners_behind_their_connections(symptoms: list[Symptom]) -> None:
                 symptom.explained_by, symptom.is_hidden = alarm, True
 
 
-def _link_to_deep_queues(symptoms: list[Symptom]) -> None:
-    """A queue that holds packets for longer than a timeout sets off the timers of all connections that share it."""
-    queues = {
-        each.client_address: each
-        for each in symptoms
-        if each.rule == "bufferbloat" and each.is_alarm and each.facts["rtt_max_ms"] >= 1000 * FIRST_TIMEOUT_S
-    }
-    for symptom in symptoms if queues else ():
-        queue = queues.get(symptom.client_address)
-        is_a_timeout = symptom.rule in ("syn-unanswered", "packet-loss") and symptom.harm == "delay"
-        if queue and is_a_timeout and not symptom.explained_by and not symptom.is_hidden and _overlap(queue, symptom):
-            symptom.explained_by = queue
+def _link_neighbours(rule: Rule[Any], neighbours: Neighbours[Any], symptoms: list[Symptom]) -> None:
+    def group_of(symptom: Symptom) -> tuple[object, ...]:
+        service = () if neighbours.of_the_same == "client" else (symptom.server_address, symptom.server_port)
+        return (symptom.client_address, *service)
 
-
-def _link_to_icmp_rejections(symptoms: list[Symptom]) -> None:
-    """A router limits the rate of its ICMP errors (RFC 1812 section 4.3.2.8), and drops the other SYNs in silence."""
-    rejections = defaultdict(list)
+    causes = defaultdict(list)
     for each in symptoms:
-        if each.rule == "connection-refused" and each.is_alarm and each.facts.get("rejected_with") == "icmp":
-            rejections[each.client_address, each.server_address, each.server_port].append(each)
-    for symptom in symptoms if rejections else ():
-        if symptom.rule == "syn-unanswered" and not symptom.explained_by and not symptom.is_hidden:
-            to_its_server = rejections.get((symptom.client_address, symptom.server_address, symptom.server_port), ())
-            symptom.explained_by = next((each for each in to_its_server if _overlap(each, symptom)), None)
+        if each.rule == rule.id and each.is_alarm and neighbours.only_if(rule.typed_facts(each.facts)):
+            causes[group_of(each)].append(each)
+    for symptom in symptoms if causes else ():
+        is_explicable = symptom.rule in neighbours.rules and (symptom.harm == "delay" or not neighbours.only_delays)
+        if is_explicable and not symptom.explained_by and not symptom.is_hidden:
+            symptom.explained_by = next((each for each in causes[group_of(symptom)] if _overlap(each, symptom)), None)
 
 
 def _excuse_stray_drops(symptoms: list[Symptom]) -> None:

@@ -77,6 +77,17 @@ class Wording(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Neighbours(Generic[FactsT]):
+    """Findings on other connections that an alarm explains, if they are of the same time."""
+
+    rules: tuple[str, ...]
+    of_the_same: Literal["client", "client-and-service"]
+    only_if: Callable[[FactsT], bool]
+    """Of the alarm's facts."""
+    only_delays: bool = False
+
+
+@dataclass(frozen=True)
 class Rule(Generic[FactsT]):
     id: str
     title: str
@@ -99,6 +110,7 @@ class Rule(Generic[FactsT]):
     """Rules whose findings on the same connection at the same time are only symptoms of this one."""
     explains: tuple[str, ...] = ()
     """Likewise, but those findings tell the user something more, so they stay, behind this one."""
+    explains_neighbours: Neighbours[FactsT] | None = None
     counters: tuple[str, ...] = ()
     """nstat counters that a finding cites if they rose on the host of either end."""
 
