@@ -1,5 +1,6 @@
 """The trial itself, and the incidents on which it found tcpwhy wrong."""
 
+import gzip
 import json
 import os
 import subprocess
@@ -29,6 +30,14 @@ def test_an_incident_that_was_once_missed(seed):
     assert alarms <= set(truth["may_name"])
     assert all(alarms.intersection(rules) for rules in truth["must_name_one_of_each"])
     assert truth["may_be_healthy"] or report.health != "healthy"
+
+
+def test_a_reader_on_loopback_is_not_excused_by_the_transfer_of_another_program(tmp_path):
+    """In this incident haproxy reads slowly because its client does."""
+    text = gzip.decompress((KEPT / "7600013" / "server-ss.txt.gz").read_bytes()).decode()
+    for sender, rules in (("haproxy", []), ("rsync", ["zero-window-stall"])):
+        (tmp_path / "server-ss.txt").write_text(text.replace('"haproxy",pid=27049,fd=7', f'"{sender}",pid=27049,fd=7'))
+        assert [finding.rule for finding in report_of([tmp_path / "server-ss.txt"]).findings] == rules
 
 
 def test_the_seeds_cover_every_rule_and_a_third_have_no_fault():

@@ -28,12 +28,18 @@ WITH symptoms AS (
     UNION ALL
     SELECT conn, 1 - side, max(bytes_received), NULL, NULL
     FROM private.timeline WHERE conn IS NOT NULL GROUP BY conn, side
+), stuck AS (
+    SELECT unnest($stuck::JSON::STRUCT(conn UINTEGER, dir INT)[], recursive := true)
+), programs AS (
+    SELECT conn, [any_value(process) FILTER (side = 0), any_value(process) FILTER (side = 1)] AS programs
+    FROM private.sockets GROUP BY conn
 ), directions AS MATERIALIZED (
     SELECT conn, dir, max(bytes) AS bytes, min(s.start_s) AS start_s, max(s.end_s) AS end_s,
         any_value([client_host, server_host]) AS hosts, any_value([client_address, server_address]) AS addresses,
         any_value(c.start_s) AS opened_s, any_value(c.end_s) AS closed_s,
-        list_contains($stuck::JSON::BIGINT[][], [conn, dir]) AS is_stuck
-    FROM sending s JOIN private.connections c USING (conn) GROUP BY conn, dir
+        any_value(programs) AS programs, bool_or(is_critical) IS TRUE AS is_stuck
+    FROM sending s JOIN private.connections c USING (conn) LEFT JOIN programs USING (conn)
+    LEFT JOIN (SELECT DISTINCT *, true AS is_critical FROM stuck) USING (conn, dir) GROUP BY conn, dir
     HAVING max(bytes) > {BULK_BYTES} OR is_stuck
 )
 SELECT number, min(onward.conn)
@@ -49,6 +55,8 @@ WHERE onward.conn != inward.conn AND (
         OR onward.start_s < to_s AND from_s < onward.end_s
             AND least(to_s, onward.end_s) - greatest(from_s, onward.start_s) >= {_MOST} * (to_s - from_s))
     AND NOT private.is_loopback(onward.addresses[1])
+    -- Where ss names both programs, the one that reads is the one that sends on.
+    AND coalesce(inward.programs[2 - inward.dir] = onward.programs[1 + inward.dir], true)
     AND coalesce(
         inward.hosts[2 - inward.dir] = onward.hosts[1 + inward.dir],
         inward.addresses[2 - inward.dir] = onward.addresses[1 + inward.dir] OR private.is_loopback(inward.addresses[1])
@@ -67,7 +75,7 @@ def hide_back_pressure(db: DuckDBPyConnection, symptoms: list[Symptom]) -> None:
         for number, each in enumerate(unread)
     ]
     alarms = {(each.conn, each.dir): each for each in symptoms if each.is_alarm and not each.is_hidden}
-    stuck = [(each.conn, each.dir) for each in symptoms if each.severity == "critical" and each.conn is not None]
+    stuck = [{"conn": each.conn, "dir": each.dir} for each in symptoms if each.severity == "critical"]
     for number, onward in db.execute(_ONWARD, {"symptoms": json.dumps(asked), "stuck": json.dumps(stuck)}).fetchall():
         symptom = unread[number]
         symptom.is_hidden, symptom.explained_by = True, alarms.get((onward, symptom.dir))
