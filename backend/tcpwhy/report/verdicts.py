@@ -106,6 +106,7 @@ def what_was_seen(row: Mapping[str, Any]) -> str:
         "unanswered": f"{server.endpoint} has sent {client.endpoint} no answer{age}",
         "half-answered": f"{server.endpoint} has sent {client.endpoint} nothing{age}, in the middle of an answer",
         "half-sent": f"the client {client.endpoint} stopped{age} in the middle of a request to {server.endpoint}",
+        "login-refused": f"{server.endpoint} refused the login of {client.endpoint}",
         "slowed": f"round trips between {pair} rose by {duration(row['age_s'] or 0)}",
         "left-open": f"{server.endpoint} has kept open{age} a connection that {client.endpoint} has closed",
         "turned-away": f"{server.endpoint} closed the connection from {client.endpoint} before either sent anything",

@@ -50,8 +50,11 @@ DATABASE_ERRORS = {
     "57P03": "not accepting connections yet",
     "1021": "disk full",
     "1040": "too many connections",
+    "1129": "this host is blocked after many failed connections",
     "1203": "too many connections of this user",
 }
+# With these a login is refused for want of room. In answer to a statement they mean something else.
+LOGIN_ERRORS = {"08P01": "a pooler has no connection to give", "1226": "too many connections of this user"}
 GRPC_ERRORS = {
     "2": "UNKNOWN",
     "4": "DEADLINE_EXCEEDED",
@@ -61,7 +64,7 @@ GRPC_ERRORS = {
     "15": "DATA_LOSS",
 }
 UPSTREAM_STATUSES = ("502", "504")
-UNAVAILABLE_STATUSES = ("503", "14", *DATABASE_ERRORS)
+UNAVAILABLE_STATUSES = ("503", "14", *DATABASE_ERRORS, *LOGIN_ERRORS)
 
 
 class Facts(NamedTuple):
@@ -73,7 +76,10 @@ class Facts(NamedTuple):
     alert_from: Literal["client", "server"] | None
 
 
-_IS_ERROR = f"outcome = 'failed' AND (protocol NOT IN {DATABASES} OR status IN {tuple(DATABASE_ERRORS)})"
+_IS_ERROR = f"""outcome = 'failed' AND (
+    protocol NOT IN {DATABASES} OR status IN {tuple(DATABASE_ERRORS)}
+    OR (kind = 'login' AND status IN {tuple(LOGIN_ERRORS)})
+)"""
 
 WIRE = f"""
 WITH services AS (
@@ -98,7 +104,7 @@ GROUP BY conn
 def _status(facts: Facts) -> str:
     if facts.alert_from:
         return "an encrypted alert" if facts.status == "encrypted" else f"the fatal alert `{facts.status}`"
-    meaning = DATABASE_ERRORS.get(facts.status) or GRPC_ERRORS.get(facts.status)
+    meaning = (DATABASE_ERRORS | LOGIN_ERRORS | GRPC_ERRORS).get(facts.status)
     return f"{facts.status} ({meaning})" if meaning else facts.status
 
 

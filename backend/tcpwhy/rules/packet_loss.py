@@ -95,6 +95,7 @@ class Facts(NamedTuple):
     recovery_s: float | None
     none_lost_on_the_wire: bool | None
     after_too_big: bool | None
+    after_a_reset: bool | None
     first_data: FirstData | None
     filled_the_path: bool | None
 
@@ -224,6 +225,12 @@ TOO_BIG = f"""
 SELECT conn, dir,
     {{after_too_big: min(first_resend_s) >= min(time_s) AND max(last_resend_s) <= max(time_s) + {GRAVE_S}}} AS facts
 FROM private.transfers JOIN private.icmp_errors USING (conn, dir) WHERE kind = 'too-big' GROUP BY conn, dir
+"""
+
+# An end that has been reset takes no more data, and the other may not know.
+AFTER_A_RESET = """
+SELECT conn, t.dir, {after_a_reset: min(first_resend_s) >= min(time_s)} AS facts
+FROM private.transfers t JOIN private.resets USING (conn) WHERE lost > 0 GROUP BY conn, t.dir
 """
 
 
@@ -412,6 +419,17 @@ class MtuDiscovery(Cause[Facts]):
         return ruled_out('No ICMP "too big" was seen just before the resends.')
 
 
+class AlreadyReset(Cause[Facts]):
+    id = "already-reset"
+    claim = "the connection had been reset, and the sender did not know"
+    is_look_alike = True
+
+    def test(self, case: Case[Facts]) -> Outcome:
+        if case.facts.after_a_reset:
+            return shown("All the resends came after a reset.")
+        return ruled_out("No reset was seen before the resends.")
+
+
 def _side(facts: Facts) -> str | None:
     if facts.lost_between is not None or not (facts.lost_before or facts.lost_after):
         return None
@@ -462,6 +480,7 @@ RULE = Rule(
         Query("transfers timeline", ALL_ARRIVED, only_adds=True),
         Query("transfers icmp_errors", TOO_BIG, only_adds=True),
         Query("paired_transfers", BETWEEN_POINTS, only_if="hop > 2", only_adds=True),
+        Query("transfers resets", AFTER_A_RESET, only_adds=True),
         FIRST_DATA,
     ),
     causes=(
@@ -472,6 +491,7 @@ RULE = Rule(
         FirstDataDropped(),
         NothingLost(),
         MtuDiscovery(),
+        AlreadyReset(),
     ),
     describe=describe,
     picture=PICTURE,

@@ -81,7 +81,9 @@ class Facts(NamedTuple):
     is_login: bool
     in_mid_answer: bool
     empty_polls: int | None
+    is_out_of_turn: bool | None
     lost_segments: int | None
+    ends_in_mid_burst: bool | None
     longest_at_server_s: float | None
 
 
@@ -141,7 +143,8 @@ SELECT conn, 1 AS dir, any_value(flow) AS flow, count(*) AS count, min(since_s) 
         longest_s: late_s, outcome: ending, request_bytes: request_bytes, exchanges: exchanges, quickest_s: quickest_s,
         worst_start_s: since_s, worst_end_s: until_s, usual_s: if(answers >= {USUAL_ANSWERS}, usual_s, NULL),
         request_name: name, protocol: protocol, status: status, is_get: starts_with(name, 'GET '),
-        is_login: kind = 'login', in_mid_answer: in_mid_answer, empty_polls: if(is_empty_poll, like_waits, NULL)
+        is_login: kind = 'login', in_mid_answer: in_mid_answer, empty_polls: if(is_empty_poll, like_waits, NULL),
+        is_out_of_turn: is_out_of_turn AND NOT decoded
     }}, late_s) AS facts,
     {
     frames(
@@ -158,7 +161,10 @@ SELECT conn, 1 AS dir, {longest_at_server_s: max(wait_s + stall_s)} AS facts
 FROM private.tracked_requests JOIN private.links USING (flow)
 WHERE for_server_data AND NOT for_client_data GROUP BY conn
 """
-LOSSES = "SELECT conn, dir, {lost_segments: lost} AS facts FROM private.transfers WHERE dir = 1"
+LOSSES = """
+SELECT conn, dir, {lost_segments: lost, ends_in_mid_burst: ends_in_mid_burst} AS facts
+FROM private.transfers WHERE dir = 1
+"""
 UNSEEN = "SELECT conn, dir, {unseen_bytes: bytes} AS facts FROM private.unseen_data WHERE dir = 1"
 
 _ENDINGS = {
@@ -265,6 +271,8 @@ class DelayedOnTheWay(Cause[Facts]):
             return shown(f"Nearer to the server, no answer took more than {duration(facts.longest_at_server_s)}.")
         if case.server.capture_saw_it:
             return ruled_out("The capture on the server shows the same wait.")
+        if facts.in_mid_answer and facts.outcome in ("open", "client-closed") and facts.ends_in_mid_burst:
+            return suspected("The last segment that arrived was full and not pushed, so the server had more to send.")
         if facts.longest_s >= SLOW_S:
             return ruled_out("A resend comes sooner.")
         if facts.lost_segments:
@@ -310,16 +318,17 @@ def _comparison(facts: Facts) -> str | None:
 
 
 def describe(case: Case[Facts]) -> Wording:
-    server, doubt = case.server, ""
+    server, whose = case.server, "The network had delivered the request, so the time is the server's."
     if case.confidence == "possible":
-        doubt = ", unless nothing was waiting for it"
+        whose = "The time is the server's only if the client was waiting, and nothing was held up on the way."
     return Wording(
         headline=f"{server.process or 'the application'} on {server.endpoint} is slow to answer",
         summary=sentences(
             _what_happened(case),
             case.count > 1 and f"{counted(case.count, 'request')} waited, for {duration(case.cost_s or 0)} in all.",
             _comparison(case.facts),
-            f"The network had delivered the request, so the time is the server's{doubt}.",
+            whose,
+            case.facts.is_out_of_turn and "The two do not take turns here, so perhaps no answer was due.",
         ),
         after_the_fix="With the fix, the answer follows the request's ACK at once.",
     )

@@ -111,4 +111,8 @@ CAUSES = {
     "accept-queue": Story(FULL_LISTENER + FIRST_DATA_DROPPED, at="server"),
     "nothing-lost": FAST_OPEN,
     "mtu-discovery": Story(HANDSHAKE + "+0 > . (2000) toobig 952\n+.001\n" + SMALLER + "+.1" + CLOSE),
+    "already-reset": (
+        Story(HANDSHAKE + EXCHANGE + "+0 > R. lost\n+0 < P. (500) lost\n+.4 < P. 501:1001 acked"),
+        "both ends",
+    ),
 }

@@ -129,6 +129,13 @@ def test_inside_tls_equal_waits_for_an_empty_answer_are_a_workers_polls(waits_s,
     assert diagnose(Story(tls_handshake() + polls + CLOSE)).alarms == alarms
 
 
+@pytest.mark.parametrize(("last_segments", "confidence"), [("P. (20500)", "likely"), (". (20000)", "possible")])
+def test_an_answer_that_breaks_off_in_mid_burst_may_be_lost_on_the_way(last_segments, confidence):
+    head = exchange(get("/a"), response(200, 90_000))
+    story = Story(HANDSHAKE + head + f"+0 < {last_segments} acked\n+10 > F. acked")
+    assert diagnose(story).only(RULE).confidence == confidence
+
+
 ON_PURPOSE = {
     "a blocking command": exchange(redis("BLPOP", "jobs", "30"), b"*-1\r\n", 30),
     "a watch": exchange(get("/pods?watch=true"), response(), 30),

@@ -1,6 +1,7 @@
 """What leads the report, what is set aside, and when traffic may be called healthy."""
 
 import pytest
+from stories.applications import exchange, redis
 from stories.diagnosis import diagnose
 from stories.parts import CLOSE, EXCHANGE, REQUEST, each, extended, flights
 
@@ -114,11 +115,22 @@ NOT_SEEN_WORKING = {
     "only keepalives": (HANDSHAKE + "+15 > . 0:0 acked\n" * 2, "no data has passed"),
     "one stuck among the working": (UNACKNOWLEDGED + "\nconnection 40000" + WORKS, "70 bytes"),
     "the last packet asks for missing data": (HANDSHAKE + EXCHANGE + HOLE, "is missing 1,000 bytes"),
+    "a wrong password": (
+        HANDSHAKE + exchange(redis("AUTH", "secret"), b"-WRONGPASS no\r\n") + CLOSE,
+        "refused the login",
+    ),
     "the server closes each before a word": (
         "".join(f"connection {port}{HANDSHAKE}+3 < F.\n+.06 > F. acked\n" for port in (40000, 40001, 40002)),
         "before either sent anything",
     ),
 }
+
+
+def test_a_hole_in_a_connection_whose_ports_are_used_again_is_not_the_end_of_the_evidence():
+    again = "+5 > S isn 900000000\n+.05 < S. isn 700000000\n+.05 > .\n" + EXCHANGE + CLOSE
+    result = diagnose(Story(HANDSHAKE + EXCHANGE + HOLE + "\n" + again)).report
+    assert len(result.connections) == 2
+    assert "the evidence ends" not in result.verdict
 
 
 @pytest.mark.parametrize("name", NOT_SEEN_WORKING)

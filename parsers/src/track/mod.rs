@@ -215,6 +215,7 @@ impl Tracker {
         }
         if let Some(mut earlier) = self.flows.insert(key, flow) {
             let last = earlier.last;
+            earlier.replaced = true;
             self.finish_flow(&mut earlier, last);
         }
     }

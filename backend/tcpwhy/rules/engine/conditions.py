@@ -17,6 +17,7 @@ STATES = (
     "unanswered",
     "half-answered",
     "half-sent",
+    "login-refused",
     "slowed",
     "left-open",
     "turned-away",
@@ -79,14 +80,13 @@ def _if_usual_at_its_server(found: str) -> str:
     """
 
 
-# Only the client has closed, or the server closed first and before any data.
-_ODDLY_CLOSED_FLOWS = f"""
-    SELECT conn, if(first_fin_dir = 0, 'left-open', 'turned-away') AS state,
-        if(first_fin_dir = 0, watched_until_s - end_s, NULL) AS age_s
-    FROM private.flows WHERE two_way AND flow = conn AND (
-        first_fin_dir = 0 AND fins = 1 AND NOT reset AND watched_until_s - end_s >= {_STUCK_S}
-        OR first_fin_dir = 1 AND syn_seen AND client_bytes + server_bytes + missed_bytes = 0
-    )
+_HALF_CLOSED_FLOWS = f"""
+    SELECT conn, 'left-open' AS state, watched_until_s - end_s AS age_s FROM private.flows
+    WHERE two_way AND flow = conn AND first_fin_dir = 0 AND fins = 1 AND NOT reset AND age_s >= {_STUCK_S}
+"""
+_TURNED_AWAY = """
+    SELECT conn, 'turned-away' AS state, NULL AS age_s FROM private.flows
+    WHERE two_way AND flow = conn AND first_fin_dir = 1 AND syn_seen AND client_bytes + server_bytes + missed_bytes = 0
 """
 _HALF_CLOSED_SOCKETS = f"""
     SELECT conn, 'left-open' AS state, max(age_s) AS age_s FROM (
@@ -117,7 +117,7 @@ _QUERIES = {
     # A capture ends with its last packet. If that asks for missing data, any silence after it does not show.
     "transfers": """
         SELECT conn, 'hole-open', true, dir, NULL, hole_bytes FROM private.transfers SEMI JOIN (
-            FROM private.tracked_flows WHERE end_s >= watched_until_s AND fins < 2 AND NOT reset
+            FROM private.tracked_flows WHERE end_s >= watched_until_s AND fins < 2 AND NOT (reset OR replaced)
         ) USING (flow) WHERE hole_bytes > 0
     """,
     "closed_windows": f"""
@@ -128,6 +128,10 @@ _QUERIES = {
         SELECT conn, 'half-sent', true, 0, max(client_pause_s), NULL FROM private.requests
         WHERE client_pause_s >= {_STUCK_S} AND kind = 'request' AND NOT waits_on_purpose AND {_IS_NO_STREAM}
         GROUP BY conn
+        UNION ALL
+        -- An old Redis refuses HELLO, and goes on.
+        SELECT conn, 'login-refused', true, 0, NULL, NULL FROM private.requests
+        WHERE kind = 'login' AND outcome = 'failed' AND name IS DISTINCT FROM 'HELLO'
     """,
     "late_acks": f"""
         SELECT conn, 'slowed', true, dir, late_s / acks, NULL
@@ -155,7 +159,7 @@ _QUERIES = {
         ) USING (vantage, client_address, server_address)
         WHERE rtt_ms > least_ms + 1000 * {_SLOWER_S}
         QUALIFY count(*) OVER (PARTITION BY vantage, client_address, server_address) > 1
-        UNION ALL {_if_usual_at_its_server(_ODDLY_CLOSED_FLOWS)}
+        UNION ALL {_if_usual_at_its_server(f"{_HALF_CLOSED_FLOWS} UNION ALL {_TURNED_AWAY}")}
     """,
     "timeline": f"""
         SELECT conn, condition, condition NOT IN ('quiet', 'glimpsed'), if(condition = 'unread', 1 - side, side),

@@ -63,6 +63,8 @@ pub struct Flow {
     damage: Option<Box<Damage>>,
     /// Those of the text up to the flow's last segment.
     pub omissions: Omissions,
+    /// A new connection has taken its ports.
+    pub replaced: bool,
     /// The client has reset the server's SYN-ACK.
     is_aborted: bool,
 }
@@ -90,6 +92,7 @@ impl Flow {
             icmp_errors: 0,
             damage: None,
             omissions: Omissions::default(),
+            replaced: false,
             is_aborted: false,
         }
     }

@@ -49,6 +49,8 @@ row! {
         mss: i64,
         /// Those that were not full. A sender with data in its queue has next to none.
         short_segments: u32,
+        /// The last segment was full and not pushed, so its sender had more.
+        ends_in_mid_burst: bool,
         acks_seen: bool,
         resent: u32,
         /// Resends whose earlier copy had arrived after all.

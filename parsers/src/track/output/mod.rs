@@ -55,6 +55,8 @@ row! {
         end_s: f64,
         /// The capture is known to have gone on until then.
         watched_until_s: f64,
+        /// A new connection took its ports while it was open, so it was watched no longer.
+        replaced: bool,
         segments: u32,
         client_bytes: i64,
         server_bytes: i64,
