@@ -82,6 +82,7 @@ class Facts(NamedTuple):
     in_mid_answer: bool
     empty_polls: int | None
     is_out_of_turn: bool | None
+    met_gap: bool
     lost_segments: int | None
     ends_in_mid_burst: bool | None
     longest_at_server_s: float | None
@@ -110,7 +111,7 @@ WITH services AS (
     SELECT *, if(in_mid_answer, end_s, coalesce(answer_s, end_s)) AS until_s,
         if(in_mid_answer, answer_s, until_s - before_s) AS since_s,
         CASE
-            WHEN is_out_of_turn AND NOT decoded THEN false
+            WHEN (is_out_of_turn AND NOT decoded) OR (met_gap AND protocol != 'tls') THEN false
             WHEN in_mid_answer THEN pauses_were_waits
             WHEN protocol = 'websocket' THEN false
             ELSE decoded OR answer_s IS NOT NULL OR ((answers > 0 OR carries_http) AND outcome != 'open')
@@ -144,7 +145,7 @@ SELECT conn, 1 AS dir, any_value(flow) AS flow, count(*) AS count, min(since_s) 
         worst_start_s: since_s, worst_end_s: until_s, usual_s: if(answers >= {USUAL_ANSWERS}, usual_s, NULL),
         request_name: name, protocol: protocol, status: status, is_get: starts_with(name, 'GET '),
         is_login: kind = 'login', in_mid_answer: in_mid_answer, empty_polls: if(is_empty_poll, like_waits, NULL),
-        is_out_of_turn: is_out_of_turn AND NOT decoded
+        is_out_of_turn: is_out_of_turn AND NOT decoded, met_gap: met_gap
     }}, late_s) AS facts,
     {
     frames(
@@ -165,7 +166,11 @@ LOSSES = """
 SELECT conn, dir, {lost_segments: lost, ends_in_mid_burst: ends_in_mid_burst} AS facts
 FROM private.transfers WHERE dir = 1
 """
-UNSEEN = "SELECT conn, dir, {unseen_bytes: bytes} AS facts FROM private.unseen_data WHERE dir = 1"
+# Data that went missing after a wait had ended is no cause of it.
+UNSEEN = f"""
+SELECT conn, dir, {{unseen_bytes: bytes}} AS facts FROM private.unseen_data u
+SEMI JOIN private.requests r ON r.conn = u.conn AND r.end_s - u.start_s >= {UNUSUAL_S} WHERE dir = 1
+"""
 
 _ENDINGS = {
     "answered": "and answered it only after {}",
@@ -327,6 +332,7 @@ def describe(case: Case[Facts]) -> Wording:
             _what_happened(case),
             case.count > 1 and f"{counted(case.count, 'request')} waited, for {duration(case.cost_s or 0)} in all.",
             _comparison(case.facts),
+            case.facts.met_gap and "The capture missed data there, so the answer may have come sooner.",
             whose,
             case.facts.is_out_of_turn and "The two do not take turns here, so perhaps no answer was due.",
         ),

@@ -136,6 +136,27 @@ def test_an_answer_that_breaks_off_in_mid_burst_may_be_lost_on_the_way(last_segm
     assert diagnose(story).only(RULE).confidence == confidence
 
 
+def test_an_answer_that_the_capture_missed_had_come_when_it_was_acknowledged():
+    missed = f"+0 > P. {get('/a')}\n+.05 < P. {response()} missed acked\n+5\n"
+    diagnosis = diagnose(Story(HANDSHAKE + QUICK + missed + QUICK + CLOSE))
+    assert diagnosis.rules == set()
+    assert diagnosis.time.get("server-app", 0) < 0.5
+
+
+@pytest.mark.parametrize(("request_fate", "answer_fate"), [("missed", ""), ("", "missed")])
+def test_a_late_answer_is_only_possible_where_the_capture_missed_data(request_fate, answer_fate):
+    missed = f"+0 > P. {get('/a')} {request_fate} acked\n+3 < P. {response()} {answer_fate} acked\n+5\n"
+    finding = diagnose(Story(HANDSHAKE + QUICK + missed + QUICK + CLOSE)).only(RULE)
+    assert (finding.confidence, finding.cost_s) == ("possible", about(3, 0.2))
+
+
+def test_data_that_goes_missing_later_does_not_explain_a_call_that_was_given_up():
+    opening = exchange(encrypted(64), encrypted(27)) + f"+0 > P. {encrypted(9)}\n"
+    given_up = f"+1 > P. {encrypted(120)} acked\n+4 > P. {encrypted(13)} acked\n+1\n"
+    ending = exchange(encrypted(120), encrypted(300)) + "+0 < P. (40) missed lost\n+0 < ."
+    assert diagnose(Story(tls_handshake() + opening + given_up + ending)).alarms == {RULE}
+
+
 ON_PURPOSE = {
     "a blocking command": exchange(redis("BLPOP", "jobs", "30"), b"*-1\r\n", 30),
     "a watch": exchange(get("/pods?watch=true"), response(), 30),

@@ -139,6 +139,9 @@ impl Conversation {
         }
         if unread > 0 {
             let owner = reader.unreadable(&whole, unread, &mut self.learned);
+            if whole.kept.is_empty() {
+                self.learned.requests.note_gap();
+            }
             self.give(unread, at, owner, true, &whole);
         }
         chunk.bytes = 0;

@@ -34,9 +34,9 @@ fn waits_in_kafka(chunk: &Chunk) -> bool {
 fn waits_in_mongodb(bytes: &[u8]) -> bool {
     const OP_MSG_WITH_EXHAUST_ALLOWED: &[u8] = b"\xdd\x07\0\0\0\0\x01\0";
     const COMMAND_AT: usize = 26;
-    let is_command = |name: &str| {
-        bytes.get(COMMAND_AT..COMMAND_AT + name.len()).is_some_and(|word| word.eq_ignore_ascii_case(name.as_bytes()))
-    };
+    let command = bytes.get(COMMAND_AT..).unwrap_or_default();
+    // As far as it was captured.
+    let is_command = |name: &str| name.bytes().zip(command).all(|(letter, byte)| letter.eq_ignore_ascii_case(byte));
     bytes.get(12..20) == Some(OP_MSG_WITH_EXHAUST_ALLOWED) && (is_command("hello") || is_command("ismaster"))
 }
 

@@ -116,17 +116,20 @@ pub trait Reader: Debug + Send {
 
     /// Whose `bytes` are that cannot be read. By default the protocol answers in order, and so the turns tell.
     fn unreadable(&mut self, chunk: &Chunk, _bytes: u64, learned: &mut Learned) -> Owner {
-        let requests = &mut learned.requests;
-        if chunk.dir == CLIENT {
-            let unanswered = requests.newest().filter(|request| request.first_answer.is_none());
-            let number = unanswered.map(|request| request.number);
-            let number =
-                number.unwrap_or_else(|| requests.begin(Kind::Request, Some(self.protocol()), chunk.at).number);
-            return Owner::Request(number, Then::Sent);
-        }
-        requests.oldest().map_or(Owner::Nobody, |request| {
-            request.framed = false;
-            Owner::Request(request.number, Then::MayEnd)
-        })
+        owner_in_order(self.protocol(), chunk, &mut learned.requests)
     }
+}
+
+/// Whose unreadable bytes are, in a protocol that answers in order.
+pub fn owner_in_order(protocol: Protocol, chunk: &Chunk, requests: &mut Requests) -> Owner {
+    if chunk.dir == CLIENT {
+        let unanswered = requests.newest().filter(|request| request.first_answer.is_none());
+        let number = unanswered.map(|request| request.number);
+        let number = number.unwrap_or_else(|| requests.begin(Kind::Request, Some(protocol), chunk.at).number);
+        return Owner::Request(number, Then::Sent);
+    }
+    requests.oldest().map_or(Owner::Nobody, |request| {
+        request.framed = false;
+        Owner::Request(request.number, Then::MayEnd)
+    })
 }

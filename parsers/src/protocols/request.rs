@@ -75,6 +75,13 @@ pub enum Pauses {
     MayBeEither,
 }
 
+/// Where a gap in the capture first made the reader lose its place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Gap {
+    BeforeAnswer,
+    InAnswer,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Request {
     /// From 1, in the order in which they began on the connection.
@@ -90,6 +97,7 @@ pub struct Request {
     pub expects_answer: bool,
     /// Whether the reader would notice the end of the answer.
     pub framed: bool,
+    pub gap: Option<Gap>,
 
     pub start: Moment,
     /// The client's latest byte, and the first ACK of it.
@@ -155,6 +163,11 @@ impl Request {
 
     pub fn set_status(&mut self, status: impl ToCompactString, failed: bool) {
         (self.status, self.failed) = (Some(status.to_compact_string()), failed);
+    }
+
+    /// Its answer has begun, and the end of that may have passed unseen.
+    pub fn may_have_ended(&self) -> bool {
+        !self.framed && self.first_answer.is_some()
     }
 
     /// Whom the connection waits for on this request's account.

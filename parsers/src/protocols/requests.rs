@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::request::{Awaited, Kind, Outcome, PAUSE, Pauses, Request, Then};
+use super::request::{Awaited, Gap, Kind, Outcome, PAUSE, Pauses, Request, Then};
 use super::{CLIENT, Chunk, Protocol, SERVER};
 use crate::time::{MIN_RTO, Moment, Nanos};
 
@@ -107,10 +107,14 @@ impl Requests {
         // Of HTTP/2, a stream whose end the snap length may have hidden stays open.
         let previous_end = match self.open.back() {
             None => self.last_end,
-            Some(open) if !open.framed && open.first_answer.is_some() => self.last_end.max(Some(open.end.time)),
+            Some(open) if open.may_have_ended() => self.last_end.max(Some(open.end.time)),
             Some(_) => None,
         };
         request.think_time = previous_end.map(|end| at.time - end);
+        // Answers that come in order may be paired wrongly until none is due any more.
+        if !self.multiplexed && self.open.back().is_some_and(|earlier| earlier.gap.is_some()) {
+            request.gap = Some(Gap::BeforeAnswer);
+        }
         if self.open.is_empty() {
             self.open.reserve_exact(1); // most connections never have two
         }
@@ -118,9 +122,15 @@ impl Requests {
         self.open.back_mut().expect("it was just added")
     }
 
+    pub fn note_gap(&mut self) {
+        for request in self.open.iter_mut().rev().take_while(|request| request.gap.is_none()) {
+            request.gap = Some(if request.first_answer.is_some() { Gap::InAnswer } else { Gap::BeforeAnswer });
+        }
+    }
+
     /// An answer whose end could not be seen is taken to be complete, and so are those that its bytes may have hidden.
     pub fn conclude_unframed(&mut self, client_reacted: bool) {
-        let unframed = self.open.front().filter(|request| !request.framed && request.first_answer.is_some());
+        let unframed = self.open.front().filter(|request| request.may_have_ended());
         let Some(end) = unframed.map(|request| request.end) else { return };
         while let Some(request) = self.open.front_mut()
             && (request.first_answer.is_some() || request.sent.time < end.time)
@@ -144,7 +154,6 @@ impl Requests {
     pub fn add(&mut self, number: u32, bytes: u64, since: Moment, then: Then, chunk: &Chunk) {
         let Some(index) = self.index_of(number) else { return };
         self.bytes[chunk.dir] += bytes;
-        let is_alone = self.open.len() == 1;
         let request = &mut self.open[index];
         let (before, last, was_on_purpose) = (request.awaited, request.end.time, request.on_purpose);
         if request.first_answer.is_none() {
@@ -153,12 +162,13 @@ impl Requests {
             request.first_answer = None; // it answered only an early part of the request
         }
         request.add(bytes, since, then, chunk);
-        let (start, sender) = (request.start.time, request.awaited);
-        if request.on_purpose {
-            if is_alone && !was_on_purpose {
+        let (start, sender, is_on_purpose) = (request.start.time, request.awaited, request.on_purpose);
+        let is_alone = || self.open.iter().all(|other| other.number == number || other.may_have_ended());
+        if is_on_purpose {
+            if !was_on_purpose && is_alone() {
                 self.revise((start, since.time), Awaited::Nobody);
             }
-        } else if sender != before && (is_alone || sender == Awaited::Server) {
+        } else if sender != before && (sender == Awaited::Server || is_alone()) {
             self.revise((last, since.time), sender);
         }
     }
@@ -255,7 +265,7 @@ impl Requests {
     fn cut_short(&mut self, index: usize, closed_by: Option<usize>, at: Moment) {
         let request = &mut self.open[index];
         let has_answer = request.first_answer.is_some();
-        if has_answer && !request.framed {
+        if request.may_have_ended() {
             request.complete(false);
             return self.finish_at(index);
         }

@@ -1,6 +1,6 @@
 //! Redis and its relatives: RESP2, RESP3 and inline commands.
 
-use crate::protocols::reader::{Input, Learned, Owner, Reader, Step};
+use crate::protocols::reader::{Input, Learned, Owner, Reader, Step, owner_in_order};
 use crate::protocols::request::{Kind, Request, Then};
 use crate::protocols::{CLIENT, Chunk, Protocol, SERVER};
 
@@ -226,5 +226,13 @@ impl Reader for Redis {
             learned.requests.conclude_answer(chunk);
         }
         resumes
+    }
+
+    fn unreadable(&mut self, chunk: &Chunk, bytes: u64, learned: &mut Learned) -> Owner {
+        let is_rest_of_value = !chunk.kept.is_empty() && bytes < chunk.bytes;
+        match self.unfinished[chunk.dir] {
+            Some(Unfinished { request: None, .. }) if is_rest_of_value && chunk.dir == CLIENT => Owner::Nobody,
+            _ => owner_in_order(Protocol::Redis, chunk, &mut learned.requests),
+        }
     }
 }

@@ -11,6 +11,8 @@ use crate::protocols::{CLIENT, Chunk, Protocol, SERVER};
 const PREFACE: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
 const HEADER_BYTES: usize = 9;
 const WINDOW_UPDATE_BYTES: usize = HEADER_BYTES + 4;
+/// Two window updates, a PING and the ACK of another.
+const HOUSEKEEPING_BYTES: u64 = 60;
 /// Larger frames need the peer's consent, which few give.
 const USUAL_MAX_FRAME_BYTES: usize = 16384;
 const DEFAULT_WINDOW_BYTES: u32 = 65535;
@@ -332,8 +334,8 @@ impl Reader for Http2 {
         chunk.kept.starts_with(PREFACE) || Frame::at(chunk.kept).is_some_and(|frame| frame.is_plausible())
     }
 
-    /// Such bytes may hold any frame of any stream.
-    fn unreadable(&mut self, chunk: &Chunk, _: u64, learned: &mut Learned) -> Owner {
+    /// Such bytes may hold any frame of any stream. If they are many, they hold the answer that alone is due.
+    fn unreadable(&mut self, chunk: &Chunk, bytes: u64, learned: &mut Learned) -> Owner {
         let side = &mut self.sides[chunk.dir];
         side.blocks.forget();
         side.unfinished = None;
@@ -344,6 +346,12 @@ impl Reader for Http2 {
                 request.end_part(CLIENT, Then::Sent);
             }
         }
-        Owner::Nobody
+        let mut due = learned.requests.open.iter().filter(|request| request.first_answer.is_none());
+        match (due.next(), due.next()) {
+            (Some(request), None) if chunk.dir == SERVER && bytes > HOUSEKEEPING_BYTES => {
+                Owner::Request(request.number, Then::MayEnd)
+            }
+            _ => Owner::Nobody,
+        }
     }
 }

@@ -133,6 +133,12 @@ fn a_standbys_report_is_no_request() {
 }
 
 #[test]
+fn a_replicas_report_that_is_cut_off_is_no_request() {
+    let writes = [client(command("replconf ack 1234")), server(command("set a 1")).after(700)];
+    assert_eq!(read(&writes, Capture { snap_bytes: 30, ..WHOLE }), [""; 0]);
+}
+
+#[test]
 fn a_ping_is_of_redis_only_as_the_first_data() {
     let protocol = |writes: &[Write]| converse(writes, WHOLE).learned.protocol.map(<&str>::from);
     assert_eq!(protocol(&[client("PING\r\n")]), Some("redis"));

@@ -184,3 +184,12 @@ fn a_stream_whose_end_is_cut_off_does_not_overlap_the_next() {
     let requests = converse(&writes.concat(), SHORT).learned.requests.finished;
     assert_eq!(requests[1].think_time, Some(5 * MILLISECOND));
 }
+
+#[test]
+fn bytes_that_housekeeping_hides_are_the_only_answer_that_is_due() {
+    let housekeeping = [frame(8, 0, 0, &[0, 0, 0, 1]), frame(6, 0, 0, &[0; 8])].concat();
+    let answer =
+        [&housekeeping[..], &housekeeping, &frame(1, END_HEADERS, 1, &[0x88]), &frame(0, END_STREAM, 1, &[0; 200])];
+    let writes = [client(frame(1, END_STREAM | END_HEADERS, 1, &[0x82])), server(answer.concat()).after(2000)];
+    assert_eq!(read(&writes, SHORT), ["request answered 2000ms"]);
+}

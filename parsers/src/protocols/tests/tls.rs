@@ -216,3 +216,14 @@ fn amqp_is_known_by_the_size_of_its_first_record() {
     let begins_with = |bytes| takes_turns(&[handshake(b"\x01x"), vec![client(encrypted(bytes))]].concat());
     assert_eq!([8, 14].map(begins_with), [false, true]);
 }
+
+#[test]
+fn the_first_request_is_found_although_the_capture_missed_a_flight_of_the_handshake() {
+    let tickets = server([encrypted(265), encrypted(265)].concat());
+    let writes = [handshake(HTTP1), vec![client(encrypted(90)), tickets, server(encrypted(5000)).after(300)]].concat();
+    for flight in 0..3 {
+        let requests = converse(&writes, Capture { missed: Some(flight), ..WHOLE }).learned.requests.finished;
+        let request = requests.back().unwrap();
+        assert_eq!(request.first_answer.unwrap().time - request.start.time, 301 * MILLISECOND, "flight {flight}");
+    }
+}

@@ -18,6 +18,9 @@ const ALERT: u8 = 21;
 const HANDSHAKE: u8 = 22;
 const APPLICATION_DATA: u8 = 23;
 
+/// With its header.
+const CHANGE_CIPHER_SPEC_BYTES: u64 = 6;
+
 const CLIENT_HELLO: u8 = 1;
 const SERVER_HELLO: u8 = 2;
 const FATAL: u8 = 2;
@@ -90,7 +93,8 @@ fn header(bytes: &[u8]) -> Option<(u8, usize)> {
 impl Tls {
     pub fn recognize(chunk: &Chunk) -> Option<Self> {
         let (kind, _) = header(chunk.kept)?;
-        let is_hello = chunk.dir == CLIENT && kind == HANDSHAKE && chunk.kept.get(HEADER_BYTES) == Some(&CLIENT_HELLO);
+        let hello = [CLIENT_HELLO, SERVER_HELLO][chunk.dir];
+        let is_hello = kind == HANDSHAKE && chunk.kept.get(HEADER_BYTES) == Some(&hello);
         Some(Self {
             phase: if is_hello { Phase::Hello } else { Phase::Established },
             handshake: None,
@@ -231,10 +235,22 @@ impl Reader for Tls {
         let (latest, had_more) = self.latest[chunk.dir];
         let is_same_write = had_more || chunk.end == self.latest_chunk[chunk.dir] || bytes < chunk.bytes;
         self.latest[chunk.dir].1 = chunk.full;
+        if chunk.kept.is_empty() && bytes > CHANGE_CIPHER_SPEC_BYTES {
+            let is_tls13 = learned.tls.as_ref().is_some_and(|tls| tls.version == Some("1.3"));
+            // The capture has missed a flight of the handshake.
+            match (self.phase, chunk.dir) {
+                (Phase::Hello, SERVER) => self.phase = Phase::ServerFlight,
+                (Phase::ServerFlight | Phase::ClientChangedCipher, CLIENT) if is_tls13 => {
+                    return self.establish("1.3", learned);
+                }
+                (Phase::ServerFlight, CLIENT) => self.phase = Phase::KeyExchanged,
+                _ => {}
+            }
+        }
         match latest {
             _ if self.phase != Phase::Established => self.of_handshake(Then::Yields),
             Owner::Nobody | Owner::Request(..) if is_same_write => Owner::Nobody,
-            _ if bytes < chunk.bytes && !chunk.full => {
+            _ if (bytes < chunk.bytes || chunk.kept.is_empty()) && !chunk.full => {
                 self.sizes.owner((bytes as usize).saturating_sub(HEADER_BYTES), chunk, learned)
             }
             _ => Owner::Turns,

@@ -65,7 +65,16 @@ impl Application {
 
     /// The bytes of `dir` before `seq` have arrived, whether or not they were captured.
     pub fn arrived(&mut self, dir: usize, seq: i64, at: Moment) {
+        let early_ack = self.streams[dir].early_ack().filter(|&(ack, _)| ack >= seq);
         self.streams[dir].skip_to(seq, dir, at, &mut |chunk| self.conversation.take(chunk));
+        if let Some((_, acked)) = early_ack {
+            let awaited = self.conversation.awaited();
+            let requests = &mut self.conversation.learned.requests;
+            requests.revise((acked.time, at.time), awaited);
+            if dir == CLIENT {
+                requests.acknowledged(seq, acked.time);
+            }
+        }
     }
 
     /// The silence that an update of an HTTP/2 window has just ended.

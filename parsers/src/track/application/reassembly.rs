@@ -21,6 +21,8 @@ pub struct Reassembly {
     /// The first sequence number that has not been delivered. Zero before any data.
     next: i64,
     waiting: Option<Box<Waiting>>,
+    /// The first ACK of bytes that had not been captured by then, and when it came.
+    early_ack: Option<Box<(i64, Moment)>>,
 }
 
 impl Reassembly {
@@ -34,6 +36,18 @@ impl Reassembly {
 
     pub fn has_hole(&self) -> bool {
         self.waiting.is_some()
+    }
+
+    /// If the bytes before `ack` are never captured, it tells by when they had been sent.
+    #[cold]
+    pub fn note_early_ack(&mut self, ack: i64, at: Moment) {
+        if self.early_ack().is_none() {
+            self.early_ack = Some(Box::new((ack, at)));
+        }
+    }
+
+    pub fn early_ack(&self) -> Option<(i64, Moment)> {
+        self.early_ack.as_deref().copied().filter(|&(ack, _)| ack > self.next)
     }
 
     #[inline]
@@ -93,6 +107,8 @@ impl Reassembly {
         while !self.has_reached(seq) {
             let behind = self.waiting.as_ref().and_then(|waiting| waiting.chunks.first_key_value());
             let (end, at) = behind.map_or((seq, at), |(&start, (chunk, _))| (start.min(seq), chunk.at));
+            let early_ack = self.early_ack().filter(|(_, acked)| acked.time < at.time);
+            let (end, at) = early_ack.map_or((end, at), |(ack, acked)| (ack.min(end), acked));
             let bytes = (end - self.next) as u64;
             self.pass(Chunk { dir, at, bytes, end, held_back: true, ..Chunk::default() }, deliver);
             self.release(None, deliver);

@@ -4,7 +4,7 @@ use domain::base::iana::Rcode;
 
 use super::shares::Share;
 use crate::protocols::dns::lookups::{Lookup, Origin};
-use crate::protocols::request::{Outcome, Request};
+use crate::protocols::request::{Gap, Outcome, Request};
 use crate::protocols::{CLIENT, Learned, SERVER};
 use crate::time::{Moment, Nanos, seconds};
 use crate::track::output::{ConversationRow, LookupRow, RequestRow, TimedRequestRow};
@@ -43,6 +43,7 @@ pub fn request_row(flow: u32, request: Request, share: &Share) -> TimedRequestRo
         stall_s: if request.pauses > 0 { short_seconds(share.stall) } else { 0.0 },
         pauses: request.pauses,
         pauses_were_waits: request.pauses_were_waits,
+        met_gap: request.gap.is_some_and(|gap| gap == Gap::BeforeAnswer || request.pauses > 0),
     };
     TimedRequestRow { row, seconds: share.by_cause.map(short_seconds) }
 }

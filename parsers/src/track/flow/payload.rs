@@ -82,11 +82,14 @@ impl Flow {
     #[inline]
     pub fn take_acknowledgment(&mut self, dir: usize, at: Moment) {
         // With no data behind the gap, the ACK may only have been captured before its data.
-        if self.application.streams[dir].has_hole() {
+        let (stream, acked) = (&mut self.application.streams[dir], self.senders[dir].stream.acked);
+        if stream.has_hole() {
             self.skip_missed_bytes(dir, at);
+        } else if !stream.has_reached(acked) && self.senders[dir].stream.fin.is_none() {
+            stream.note_early_ack(acked, at);
         }
         if dir == CLIENT {
-            self.application.conversation.learned.requests.acknowledged(self.senders[CLIENT].stream.acked, at.time);
+            self.application.conversation.learned.requests.acknowledged(acked, at.time);
         }
     }
 

@@ -57,6 +57,8 @@ row! {
         pauses: u32,
         /// Otherwise what came after a pause may have been sent unasked.
         pauses_were_waits: bool,
+        /// A gap in the capture may have hidden when it was answered.
+        met_gap: bool,
     }
 }
 
