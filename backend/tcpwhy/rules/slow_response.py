@@ -118,7 +118,7 @@ WITH services AS (
         END AS is_sure,
         -- A body after its head looks like data that the server pushes, but a server that pushes does not do it once.
         NOT is_sure AND CASE
-            WHEN in_mid_answer THEN is_out_of_turn IS TRUE OR pauses > 1 OR number = last_number
+            WHEN in_mid_answer THEN is_out_of_turn OR pauses > 1 OR number = last_number
             ELSE protocol = 'websocket' AND is_out_of_turn
         END AS looks_pushed,
         NOT decoded AND response_bytes IN {EMPTY_ANSWER_BYTES} AND late_s >= {POLL_S} AS is_empty_poll,
@@ -134,7 +134,7 @@ WITH services AS (
 SELECT conn, 1 AS dir, any_value(flow) AS flow, count(*) AS count, min(since_s) AS start_s,
     max(until_s) AS end_s, sum(late_s) AS cost_s,
     CASE
-        WHEN bool_and(looks_pushed IS TRUE) THEN 'none'
+        WHEN bool_and(looks_pushed IS TRUE) OR bool_or(in_mid_answer AND protocol = 'websocket') THEN 'none'
         WHEN bool_or(ending LIKE '%closed') THEN 'failure'
         WHEN bool_or(late_s >= {SLOW_S} OR is_unusual) THEN 'delay'
         ELSE 'none'

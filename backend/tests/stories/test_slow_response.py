@@ -33,6 +33,7 @@ LOOK_ALIKES = {
     "a slow request": START + "+0 > P. (50) acked\n+8" + EXCHANGE + CLOSE,
     "a one-way stream": HANDSHAKE + "+5 > P. (200) acked\n" * 6 + "+5" + CLOSE,
     "the server pushes events": START + "+10 < P. (200) acked\n" * 4 + "+.05" + CLOSE,
+    "a farewell after a receipt": START + "+0 > P. (30) acked\n+5 < P. (46)\n+0 < F. acked\n+.05 > F. acked",
     "a long download": START + REQUEST + flights("<", *range(10, 40)) + CLOSE,
 }
 

@@ -1,7 +1,7 @@
 """What leads the report, what is set aside, and when traffic may be called healthy."""
 
 import pytest
-from stories.applications import exchange, redis
+from stories.applications import exchange, redis, response
 from stories.diagnosis import diagnose
 from stories.parts import CLOSE, EXCHANGE, REQUEST, each, extended, flights
 
@@ -108,6 +108,7 @@ def test_ignoring_all_the_traffic_does_not_make_it_healthy(tmp_path):
 
 UNACKNOWLEDGED = "connection 40001" + HANDSHAKE + EXCHANGE + "+0 > P. (70) lost\n+3"
 HOLE = "+0 > . (1000) lost\n+0 > P. (3000)\n+.1 < . sack 1101:4101\n"
+HALF_A_HEAD = "+0 > P. b'GET /a HTTP/1.1\\r\\n' acked\n+8\n" + exchange(b"\r\n", response())
 NOT_SEEN_WORKING = {
     "no answer": (HANDSHAKE + REQUEST, "no answer"),
     "a lone syn": ("0 > S", "never seen to complete"),
@@ -115,6 +116,8 @@ NOT_SEEN_WORKING = {
     "only keepalives": (HANDSHAKE + "+15 > . 0:0 acked\n" * 2, "no data has passed"),
     "one stuck among the working": (UNACKNOWLEDGED + "\nconnection 40000" + WORKS, "70 bytes"),
     "the last packet asks for missing data": (HANDSHAKE + EXCHANGE + HOLE, "is missing 1,000 bytes"),
+    "half a head": (HANDSHAKE + HALF_A_HEAD, "middle of a"),
+    "more without an answer": (HANDSHAKE + REQUEST + "+8" + EXCHANGE + CLOSE, "paused within a request, gave one up"),
     "a wrong password": (
         HANDSHAKE + exchange(redis("AUTH", "secret"), b"-WRONGPASS no\r\n") + CLOSE,
         "refused the login",

@@ -8,6 +8,8 @@ pub enum Purpose {
     Waits,
     /// It answers nothing, and no answer is due.
     OneWay,
+    /// An answer is due only if the client has asked for confirmations.
+    MayBeConfirmed,
 }
 
 /// Of the message with which a chunk begins. None for any other message.
@@ -15,7 +17,8 @@ pub fn purpose_of(chunk: &Chunk) -> Option<Purpose> {
     if chunk.dir == CLIENT && (waits_in_kafka(chunk) || waits_in_mongodb(chunk.kept)) {
         return Some(Purpose::Waits);
     }
-    (is_one_way_in_amqp(chunk.kept) || is_one_way_in_mqtt(chunk) || is_one_way_text(chunk)).then_some(Purpose::OneWay)
+    let is_one_way = is_one_way_in_mqtt(chunk) || is_one_way_text(chunk) || is_notification_of_zookeeper(chunk);
+    purpose_in_amqp(chunk).or(is_one_way.then_some(Purpose::OneWay))
 }
 
 /// A request begins with its size, its kind, its version, a number, and the length of the client's name.
@@ -41,7 +44,7 @@ fn waits_in_mongodb(bytes: &[u8]) -> bool {
 }
 
 /// A frame of AMQP 0-9-1 begins with its type, its channel and its size.
-fn is_one_way_in_amqp(bytes: &[u8]) -> bool {
+fn purpose_in_amqp(chunk: &Chunk) -> Option<Purpose> {
     const METHOD: u8 = 1;
     const CONTENT_HEADER: u8 = 2;
     const BASIC: u8 = 60;
@@ -51,11 +54,21 @@ fn is_one_way_in_amqp(bytes: &[u8]) -> bool {
     const REJECT: u8 = 90;
     const NACK: u8 = 120;
     const HEARTBEAT: &[u8] = b"\x08\0\0\0\0\0\0\xce";
-    matches!(
-        bytes,
-        [METHOD, _, _, 0, 0, _, _, 0, BASIC, 0, PUBLISH | DELIVER | ACK | REJECT | NACK, ..]
-            | [CONTENT_HEADER, _, _, 0, 0, _, _, 0, BASIC, 0, 0, ..]
-    ) || bytes == HEARTBEAT
+    let method = match *chunk.kept {
+        [METHOD, _, _, 0, 0, _, _, 0, BASIC, 0, method, ..] => method,
+        [CONTENT_HEADER, _, _, 0, 0, _, _, 0, BASIC, 0, 0, ..] => [PUBLISH, DELIVER][chunk.dir],
+        _ => return (chunk.kept == HEARTBEAT).then_some(Purpose::OneWay),
+    };
+    match (chunk.dir, method) {
+        (CLIENT, PUBLISH) => Some(Purpose::MayBeConfirmed),
+        (CLIENT, ACK | REJECT | NACK) | (SERVER, DELIVER) => Some(Purpose::OneWay),
+        _ => None,
+    }
+}
+
+/// After its size, it has -1 in place of the numbers of a request and of a transaction.
+fn is_notification_of_zookeeper(chunk: &Chunk) -> bool {
+    chunk.dir == SERVER && chunk.kept.starts_with(&[0, 0]) && chunk.kept.get(4..16) == Some(&[0xff; 12])
 }
 
 /// A packet begins with its type and its size, which has seven bits in each byte. A topic begins with its length.

@@ -11,6 +11,8 @@ pub const PAUSE: Nanos = 100 * MILLISECOND;
 const EVENT_BYTES: u64 = 4000;
 /// An answer may come as headers, a beginning and the rest. More small pieces than that are a stream of events.
 const EVENTS_OF_A_STREAM: u32 = 3;
+/// Room for HTTP/2's GOAWAY with a reason, and a closing alert of TLS.
+const FAREWELL_BYTES: u64 = 100;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
@@ -170,6 +172,12 @@ impl Request {
         !self.framed && self.first_answer.is_some()
     }
 
+    /// It may have needed no answer, and the server has sent little, and only now that it closes.
+    pub fn got_only_farewell(&self, closed: Nanos) -> bool {
+        let came_with_close = |at: Moment| closed - at.time < PAUSE && at.time - self.sent.time >= PAUSE;
+        !self.expects_answer && self.bytes[SERVER] < FAREWELL_BYTES && self.first_answer.is_some_and(came_with_close)
+    }
+
     /// Whom the connection waits for on this request's account.
     pub fn awaits(&self) -> Awaited {
         if self.on_purpose { Awaited::Nobody } else { self.awaited }
@@ -180,7 +188,7 @@ impl Request {
         let dir = chunk.dir;
         if dir == CLIENT {
             if !chunk.held_back {
-                self.client_pause = self.client_pause.max(since.time - self.end.time);
+                self.client_pause = self.client_pause.max(since.time - self.end.time).max(chunk.at.time - since.time);
             }
             (self.sent, self.acked) = (chunk.at, None);
         } else if then != Then::Yields {

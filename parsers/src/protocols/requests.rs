@@ -239,6 +239,13 @@ impl Requests {
             Ending::Fin(dir) | Ending::Reset(dir) => Some(dir),
             Ending::Capture => None,
         };
+        if let Some(receipt) = self.open.back().filter(|request| request.got_only_farewell(at.time))
+            && closed_by == Some(SERVER)
+        {
+            let (number, start) = (receipt.number, receipt.start.time);
+            self.discard(number);
+            self.revise((start, at.time), Awaited::Nobody);
+        }
         if !self.multiplexed {
             // A server that closes right behind late data may be saying goodbye, unless all before it was a ticket.
             let is_whole_answer = |request: &Request| {

@@ -29,6 +29,8 @@ pub struct Turns {
     client_pauses: u32,
     /// The server's latest data was small, and came after a silence.
     may_be_pinged: bool,
+    /// The open request is a message that may need no answer.
+    may_be_confirmed: bool,
     /// By direction: the purpose of the latest data, and whether that filled its segment.
     purposes: [(Option<Purpose>, bool); 2],
 }
@@ -103,7 +105,7 @@ impl Turns {
     fn client_paused(&mut self, chunk: &Chunk, requests: &mut Requests) {
         let Some(request) = requests.newest() else { return };
         let (number, start) = (request.number, request.start.time);
-        let was_receipt = self.immediate && request.bytes[CLIENT] < RECEIPT_BYTES;
+        let was_receipt = self.may_be_confirmed || (self.immediate && request.bytes[CLIENT] < RECEIPT_BYTES);
         self.immediate = false;
         if !was_receipt {
             self.client_pauses += 1;
@@ -115,7 +117,7 @@ impl Turns {
         }
     }
 
-    fn request(&self, chunk: &Chunk, bytes: u64, protocol: Option<Protocol>, requests: &mut Requests) -> Owner {
+    fn request(&mut self, chunk: &Chunk, bytes: u64, protocol: Option<Protocol>, requests: &mut Requests) -> Owner {
         let is_first = requests.answered == 0;
         let request = match requests.newest() {
             Some(request) => request,
@@ -124,8 +126,10 @@ impl Turns {
         let is_receipt = self.immediate && request.bytes[CLIENT] + bytes < RECEIPT_BYTES;
         let is_upload = is_first && chunk.at.time - request.start.time > PAUSE_IN_MESSAGE;
         let is_stream = self.client_pauses >= PAUSES_OF_A_STREAM || protocol == Some(Protocol::Websocket);
-        request.on_purpose |= self.purposes[CLIENT].0 == Some(Purpose::Waits);
-        request.expects_answer = request.on_purpose || !(is_receipt || is_upload || is_stream);
+        let (purpose, _) = self.purposes[CLIENT];
+        self.may_be_confirmed = purpose == Some(Purpose::MayBeConfirmed);
+        request.on_purpose |= purpose == Some(Purpose::Waits);
+        request.expects_answer = request.on_purpose || !(is_receipt || is_upload || is_stream || self.may_be_confirmed);
         Owner::Request(request.number, Then::Sent)
     }
 }

@@ -17,6 +17,7 @@ STATES = (
     "unanswered",
     "half-answered",
     "half-sent",
+    "sent-more",
     "login-refused",
     "slowed",
     "left-open",
@@ -26,7 +27,7 @@ STATES = (
     "glimpsed",
 )
 # A harmless end does not excuse these.
-_NOT_ENDINGS = ("half-sent", "slowed")
+_NOT_ENDINGS = ("half-sent", "sent-more", "slowed")
 # Anything can be caught in mid-step by the end of the evidence. What has lasted for a timeout is stuck.
 _STUCK_S = FIRST_TIMEOUT_S
 # ss does not show requests, only who sent last. A receipt follows its data sooner than this, and a wait that ss
@@ -125,9 +126,9 @@ _QUERIES = {
         FROM private.closed_windows WHERE NOT reopened
     """,
     "requests": f"""
-        SELECT conn, 'half-sent', true, 0, max(client_pause_s), NULL FROM private.requests
+        SELECT conn, if(decoded, 'half-sent', 'sent-more'), true, 0, max(client_pause_s), NULL FROM private.requests
         WHERE client_pause_s >= {_STUCK_S} AND kind = 'request' AND NOT waits_on_purpose AND {_IS_NO_STREAM}
-        GROUP BY conn
+        GROUP BY conn, decoded
         UNION ALL
         -- An old Redis refuses HELLO, and goes on.
         SELECT conn, 'login-refused', true, 0, NULL, NULL FROM private.requests

@@ -147,9 +147,20 @@ fn a_message_that_needs_no_answer_is_no_request() {
 
 #[test]
 fn a_delivery_is_no_answer() {
-    for delivery in [&b"\x01\0\x01\0\0\0\x37\0\x3c\0\x3c"[..], b"\x30\x05\0\x01thi", b"MSG orders 1 2\r\nhi\r\n"] {
+    let notification = [&[0, 0, 0, 12][..], &[0xff; 12]].concat();
+    for delivery in
+        [&b"\x01\0\x01\0\0\0\x37\0\x3c\0\x3c"[..], b"\x30\x05\0\x01thi", b"MSG orders 1 2\r\nhi\r\n", &notification]
+    {
         assert_read(&[client([1; 200]), server([2; 200]), server(delivery).after(900)], &["request answered 1ms"]);
     }
+}
+
+#[test]
+fn what_is_published_is_a_request_only_if_it_is_confirmed() {
+    let publish = client(b"\x01\0\x01\0\0\0\x0a\0\x3c\0\x28").after(2000);
+    let confirmation = server(b"\x01\0\x01\0\0\0\x0d\0\x3c\0\x50").after(3000);
+    assert_read(&[publish.clone(), publish.clone()], &[]);
+    assert_read(&[publish.clone(), publish, confirmation], &["request answered 3000ms"]);
 }
 
 #[test]

@@ -179,8 +179,11 @@ fn a_request_of_an_updates_size_follows_the_clients_ping() {
 fn the_reset_of_a_stream_ends_the_wait_for_its_answer() {
     let request = client(encrypted(50)).after(500);
     let next = [request.clone(), server(encrypted(240))];
-    for reset in [&[client(encrypted(13)).after(4000)][..], &[client(encrypted(30)).after(4000), server(encrypted(17))]]
-    {
+    for reset in [
+        &[client(encrypted(13)).after(4000)][..],
+        &[server(encrypted(13)).after(3999), client(encrypted(13))],
+        &[client(encrypted(30)).after(4000), server(encrypted(17))],
+    ] {
         let writes = [std::slice::from_ref(&request), reset, &next].concat();
         assert_read_in_grpc(&writes, &["request unanswered 4000ms", "request answered 1ms"]);
     }
@@ -226,4 +229,21 @@ fn the_first_request_is_found_although_the_capture_missed_a_flight_of_the_handsh
         let request = requests.back().unwrap();
         assert_eq!(request.first_answer.unwrap().time - request.start.time, 301 * MILLISECOND, "flight {flight}");
     }
+}
+
+#[test]
+fn javas_padding_shows_in_its_finished() {
+    let padded = |bytes: usize| client(encrypted(bytes + 16));
+    let mut writes = handshake(EITHER);
+    writes[2] = client([CHANGE_CIPHER_SPEC, &encrypted(36 + 16)].concat());
+    writes.extend([padded(133), server(encrypted(28)), server(encrypted(400)), padded(9), padded(2).after(500)]);
+    assert_read(&writes, &[HANDSHAKE, "request answered 2ms"]);
+}
+
+#[test]
+fn a_preface_with_the_first_request_can_have_the_size_of_a_bare_one() {
+    let opening = [client(encrypted(70)), server(encrypted(49)), client(encrypted(9))];
+    let answered = [&opening[..], &[server(encrypted(360)).after(2000)]].concat();
+    assert_read_at_any_snap_length(EITHER, &answered, &["request answered 2002ms"]);
+    assert_read_at_any_snap_length(EITHER, &opening, &[]);
 }

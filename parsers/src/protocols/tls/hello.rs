@@ -90,8 +90,9 @@ pub fn read_server_hello(content: &[u8], length: usize, handshake: &mut Handshak
             handshake.offers_http2 = Some(handshake.alpn.as_deref() == Some("h2"));
         }
     }
-    let is_chacha = hello.cipher.get_ciphersuite().is_some_and(|suite| suite.name.contains("CHACHA"));
-    Some(match (is_tls13, is_chacha) {
+    let cipher = hello.cipher.get_ciphersuite().map_or("", |suite| suite.name);
+    handshake.uses_sha256 = cipher.ends_with("SHA256");
+    Some(match (is_tls13, cipher.contains("CHACHA")) {
         (true, _) => TLS13_OVERHEAD,
         (false, true) => CHACHA_OVERHEAD,
         (false, false) => GCM_OVERHEAD,

@@ -3,7 +3,7 @@
 
 use super::sizes::Record;
 use crate::protocols::reader::Learned;
-use crate::protocols::request::{PAUSE, Request};
+use crate::protocols::request::{Awaited, PAUSE, Request};
 use crate::protocols::{CLIENT, Chunk, SERVER};
 use crate::time::Moment;
 
@@ -26,6 +26,8 @@ const BYTES_WORTH_AN_UPDATE: usize = 4096;
 pub struct Housekeeping {
     /// All that the client has sent in its opening records.
     opening_bytes: usize,
+    /// The request that has the size of a bare preface. It is real if the server answers it.
+    preface: Option<u32>,
     updates_in_a_row: [u32; 2],
     /// The server's data since the client's latest window update.
     unreturned_bytes: usize,
@@ -125,7 +127,8 @@ impl Housekeeping {
         let is_only_ping = request.bytes[1 - dir] == ping_wire_bytes;
         if opens_http2 {
             if is_preface(before) {
-                requests.discard(number);
+                request.retract_answer();
+                (request.expects_answer, request.awaited, self.preface) = (false, Awaited::Nobody, Some(number));
             } else if !has_answered {
                 request.retract_answer();
             }
@@ -163,7 +166,9 @@ impl Housekeeping {
 
     fn takes_clients(&mut self, record: &Record, learned: &mut Learned) -> bool {
         let (bytes, is_prompt) = (record.bytes, record.chunk.reaction < PAUSE);
-        if !is_prompt && self.may_cancel(record, learned) {
+        // gRPC's server knows the deadline too, and may reset the stream first.
+        if (!is_prompt || record.follows == Some(RST_STREAM) && bytes == RST_STREAM) && self.may_cancel(record, learned)
+        {
             return true;
         }
         let is_measuring = UPDATES_WITH_PING.contains(&bytes) || PING_WITH_ACK.contains(&bytes);
@@ -213,6 +218,9 @@ impl Housekeeping {
     /// Takes note of a record of the application's data, in any protocol.
     pub fn passed(&mut self, record: &Record, learned: &mut Learned) {
         let is_servers = record.chunk.dir == SERVER;
+        if let Some(number) = self.preface.take().filter(|_| !is_servers) {
+            learned.requests.discard(number);
+        }
         self.has_measured_latest_data &= !is_servers;
         self.unreturned_bytes += if is_servers { record.bytes } else { 0 };
         learned.overlooked_request = self.doubtful.take().filter(|_| is_servers && record.chunk.reaction < PAUSE);

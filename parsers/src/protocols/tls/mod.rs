@@ -29,6 +29,8 @@ const FATAL: u8 = 2;
 const TLS13_OVERHEAD: usize = 17;
 /// An encrypted Finished of TLS 1.3, with SHA-256 and with SHA-384, and an encrypted alert.
 const FINISHED_BYTES: [usize; 2] = [36 + TLS13_OVERHEAD, 52 + TLS13_OVERHEAD];
+/// Java pads each record of TLS 1.3 with this much.
+const JAVAS_PADDING: usize = 16;
 const ALERT_BYTES: usize = 2 + TLS13_OVERHEAD;
 
 /// What a handshake showed.
@@ -40,6 +42,8 @@ pub struct Handshake {
     pub resumed: Option<bool>,
     /// The server asked for another ClientHello, which costs a round trip.
     pub retried: bool,
+    /// False also if the cipher was not captured.
+    uses_sha256: bool,
     /// None if the offer was not captured.
     pub offers_http2: Option<bool>,
     /// The records' sizes show HTTP/2, or the handshake does.
@@ -168,7 +172,10 @@ impl Tls {
                 if length == ALERT_BYTES {
                     return self.fail(CLIENT, "encrypted".into(), learned);
                 }
-                if FINISHED_BYTES.contains(&length) {
+                let is_sha256 = learned.tls.as_ref().is_some_and(|tls| tls.uses_sha256);
+                let is_padded = length == FINISHED_BYTES[usize::from(!is_sha256)] + JAVAS_PADDING;
+                if is_padded || FINISHED_BYTES.contains(&length) {
+                    self.sizes.client_padding = if is_padded { JAVAS_PADDING } else { 0 };
                     return self.establish("1.3", learned);
                 }
                 self.phase = Phase::ClientCertificate;

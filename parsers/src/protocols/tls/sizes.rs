@@ -39,6 +39,7 @@ pub struct Record<'a> {
 pub struct Sizes {
     /// What encryption adds to each record.
     pub overhead: Option<usize>,
+    pub client_padding: usize,
     /// The handshake was seen, so that `records` counts from its end.
     from_start: bool,
     has_tickets: bool,
@@ -89,7 +90,8 @@ impl Sizes {
     }
 
     fn place<'a>(&mut self, length: usize, chunk: &'a Chunk) -> Record<'a> {
-        let bytes = length.saturating_sub(self.overhead_for(length));
+        let padding = if chunk.dir == CLIENT { self.client_padding } else { 0 };
+        let bytes = length.saturating_sub(self.overhead_for(length) + padding);
         self.records[chunk.dir] = self.records[chunk.dir].saturating_add(1);
         let previous = self.latest.replace((chunk.dir, bytes));
         let follows = previous.filter(|(sender, _)| *sender != chunk.dir).map(|(_, bytes)| bytes);
