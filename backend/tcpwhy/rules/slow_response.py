@@ -91,6 +91,19 @@ class Facts(NamedTuple):
 _IS_PACED = f"""
     coalesce(protocol NOT IN {DATABASES}, true) AND pauses > {PACING_STEPS} AND stall_s < {PACING_STEP_S} * pauses
 """
+_CLIENT_SURELY_WAITED = """CASE
+    WHEN is_out_of_turn AND NOT decoded THEN false
+    -- Inside TLS the turns pair requests and answers, and a gap does not upset them.
+    WHEN met_gap AND protocol != 'tls' THEN false
+    WHEN in_mid_answer THEN pauses_were_waits
+    WHEN protocol = 'websocket' THEN false
+    ELSE decoded OR answer_s IS NOT NULL OR ((answers > 0 OR carries_http) AND outcome != 'open')
+END"""
+# A late body follows one pause, and further requests follow it. Other late data was probably sent unasked.
+_LOOKS_PUSHED = """CASE
+    WHEN in_mid_answer THEN is_out_of_turn OR pauses > 1 OR number = last_number
+    ELSE protocol = 'websocket' AND is_out_of_turn
+END"""
 
 WIRE = f"""
 WITH services AS (
@@ -110,17 +123,7 @@ WITH services AS (
 ), late AS (
     SELECT *, if(in_mid_answer, end_s, coalesce(answer_s, end_s)) AS until_s,
         if(in_mid_answer, answer_s, until_s - before_s) AS since_s,
-        CASE
-            WHEN (is_out_of_turn AND NOT decoded) OR (met_gap AND protocol != 'tls') THEN false
-            WHEN in_mid_answer THEN pauses_were_waits
-            WHEN protocol = 'websocket' THEN false
-            ELSE decoded OR answer_s IS NOT NULL OR ((answers > 0 OR carries_http) AND outcome != 'open')
-        END AS is_sure,
-        -- A body after its head looks like data that the server pushes, but a server that pushes does not do it once.
-        NOT is_sure AND CASE
-            WHEN in_mid_answer THEN is_out_of_turn OR pauses > 1 OR number = last_number
-            ELSE protocol = 'websocket' AND is_out_of_turn
-        END AS looks_pushed,
+        {_CLIENT_SURELY_WAITED} AS is_sure, NOT is_sure AND {_LOOKS_PUSHED} AS looks_pushed,
         NOT decoded AND response_bytes IN {EMPTY_ANSWER_BYTES} AND late_s >= {POLL_S} AS is_empty_poll,
         count(*) OVER (
             PARTITION BY conn, request_bytes, response_bytes ORDER BY late_s
@@ -145,7 +148,7 @@ SELECT conn, 1 AS dir, any_value(flow) AS flow, count(*) AS count, min(since_s) 
         worst_start_s: since_s, worst_end_s: until_s, usual_s: if(answers >= {USUAL_ANSWERS}, usual_s, NULL),
         request_name: name, protocol: protocol, status: status, is_get: starts_with(name, 'GET '),
         is_login: kind = 'login', in_mid_answer: in_mid_answer, empty_polls: if(is_empty_poll, like_waits, NULL),
-        is_out_of_turn: is_out_of_turn AND NOT decoded, met_gap: met_gap
+        is_out_of_turn: is_out_of_turn AND NOT decoded, met_gap: met_gap AND protocol != 'tls'
     }}, late_s) AS facts,
     {
     frames(

@@ -158,6 +158,11 @@ def test_data_that_goes_missing_later_does_not_explain_a_call_that_was_given_up(
     assert diagnose(Story(tls_handshake() + opening + given_up + ending)).alarms == {RULE}
 
 
+def test_large_pieces_of_one_answer_are_not_sent_out_of_turn():
+    story = Story(START + REQUEST + "+2 < P. (8192) acked\n" * 5 + "+.05" + EXCHANGE + CLOSE)
+    assert diagnose(story).alarms == {RULE}
+
+
 ON_PURPOSE = {
     "a blocking command": exchange(redis("BLPOP", "jobs", "30"), b"*-1\r\n", 30),
     "a watch": exchange(get("/pods?watch=true"), response(), 30),

@@ -218,9 +218,15 @@ impl Request {
         };
     }
 
+    /// Of the answer since its latest pause.
+    pub fn latest_piece_is_small(&self) -> bool {
+        self.piece_bytes < EVENT_BYTES
+    }
+
     pub fn pause(&mut self) {
         self.pauses += 1;
-        self.small_pieces += u32::from(std::mem::take(&mut self.piece_bytes) < EVENT_BYTES);
+        self.small_pieces += u32::from(self.latest_piece_is_small());
+        self.piece_bytes = 0;
         self.on_purpose |= match self.pause_meaning {
             Pauses::AreWaits => false,
             Pauses::AreOnPurpose => true,

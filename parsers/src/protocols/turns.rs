@@ -94,8 +94,8 @@ impl Turns {
             return Owner::Nobody;
         }
         request.framed = false;
-        // One pause may lie between an answer's head and its body.
-        if paused && request.pauses > 0 {
+        // One pause may lie between an answer's head and its body, and more between the buffers of a long one.
+        if paused && request.pauses > 0 && request.latest_piece_is_small() {
             requests.note_out_of_turn();
         }
         Owner::Request(number, Then::MayEnd)

@@ -247,3 +247,12 @@ fn a_preface_with_the_first_request_can_have_the_size_of_a_bare_one() {
     assert_read_at_any_snap_length(EITHER, &answered, &["request answered 2002ms"]);
     assert_read_at_any_snap_length(EITHER, &opening, &[]);
 }
+
+#[test]
+fn records_of_a_pings_size_show_http2_only_after_what_may_be_its_preface() {
+    let shows_http2 = |first_bytes| {
+        let writes = [client(encrypted(first_bytes)), server(encrypted(17)), client(encrypted(17))];
+        converse(&[&handshake(EITHER)[..], &writes].concat(), SHORT).learned.tls.unwrap().carries_http2
+    };
+    assert_eq!([24, 11].map(shows_http2), [true, false]);
+}

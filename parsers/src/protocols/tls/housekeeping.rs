@@ -26,6 +26,7 @@ const BYTES_WORTH_AN_UPDATE: usize = 4096;
 pub struct Housekeeping {
     /// All that the client has sent in its opening records.
     opening_bytes: usize,
+    may_have_preface: bool,
     /// The request that has the size of a bare preface. It is real if the server answers it.
     preface: Option<u32>,
     updates_in_a_row: [u32; 2],
@@ -77,7 +78,7 @@ pub fn may_be_greeting(bytes: usize) -> bool {
     is_settings(bytes) || bytes == WINDOW_UPDATE
 }
 
-/// A client's PING with window updates has the size of a short query, so it does not count.
+/// A client's PING with a window update has the size of a short query, so it does not count.
 fn acknowledges_ping(record: &Record) -> bool {
     let is_ping = |bytes| bytes == PING || (record.chunk.dir == CLIENT && bytes == WINDOW_UPDATE + PING);
     record.bytes == PING && record.chunk.reaction < PAUSE && record.follows.is_some_and(is_ping)
@@ -102,6 +103,7 @@ impl Housekeeping {
         let (dir, bytes, before) = (record.chunk.dir, record.bytes, self.opening_bytes);
         if dir == CLIENT && record.is_opening {
             self.opening_bytes += bytes;
+            self.may_have_preface |= is_preface(self.opening_bytes);
         }
         let handshake = learned.tls.get_or_insert_default();
         if handshake.carries_http2 || handshake.offers_http2 == Some(false) {
@@ -115,7 +117,9 @@ impl Housekeeping {
                 CLIENT => bytes == EMPTY_FRAME && before >= PREFACE_BYTES + EMPTY_FRAME,
                 _ => handshake.offers_http2 == Some(true) && !has_answered && is_settings(bytes),
             };
-        if !(opens_http2 || *updates >= UPDATES_OF_HTTP2 || acknowledges_ping(record)) {
+        // Other protocols can have the size of a PING by chance.
+        let has_pinged = acknowledges_ping(record) && (record.in_late_capture || self.may_have_preface);
+        if !(opens_http2 || *updates >= UPDATES_OF_HTTP2 || has_pinged) {
             return false;
         }
         handshake.carries_http2 = true;
@@ -132,7 +136,7 @@ impl Housekeeping {
             } else if !has_answered {
                 request.retract_answer();
             }
-        } else if acknowledges_ping(record) && is_only_ping {
+        } else if has_pinged && is_only_ping {
             if dir == SERVER {
                 requests.discard(number);
             } else {
@@ -167,8 +171,8 @@ impl Housekeeping {
     fn takes_clients(&mut self, record: &Record, learned: &mut Learned) -> bool {
         let (bytes, is_prompt) = (record.bytes, record.chunk.reaction < PAUSE);
         // gRPC's server knows the deadline too, and may reset the stream first.
-        if (!is_prompt || record.follows == Some(RST_STREAM) && bytes == RST_STREAM) && self.may_cancel(record, learned)
-        {
+        let follows_reset = record.follows == Some(RST_STREAM) && bytes == RST_STREAM;
+        if (!is_prompt || follows_reset) && self.may_cancel(record, learned) {
             return true;
         }
         let is_measuring = UPDATES_WITH_PING.contains(&bytes) || PING_WITH_ACK.contains(&bytes);

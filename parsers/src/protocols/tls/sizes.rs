@@ -30,6 +30,8 @@ pub struct Record<'a> {
     pub bytes: usize,
     pub wire_bytes: u64,
     pub is_opening: bool,
+    /// The connection's handshake was not captured.
+    pub in_late_capture: bool,
     /// If the record before it was the peer's: the size of that, and of the data that the peer sent at one go.
     pub follows: Option<usize>,
     pub peer_turn_bytes: usize,
@@ -100,7 +102,15 @@ impl Sizes {
             self.turn_bytes = 0;
         }
         let is_opening = self.from_start && self.records[chunk.dir] <= OPENING_RECORDS;
-        Record { chunk, bytes, wire_bytes: (HEADER_BYTES + length) as u64, is_opening, follows, peer_turn_bytes }
+        Record {
+            chunk,
+            bytes,
+            wire_bytes: (HEADER_BYTES + length) as u64,
+            is_opening,
+            in_late_capture: !self.from_start,
+            follows,
+            peer_turn_bytes,
+        }
     }
 
     /// In mid-connection the version is unknown, unless a record has the size of an update in TLS 1.2.
