@@ -106,8 +106,8 @@ def what_was_seen(row: Mapping[str, Any]) -> str:
         "unanswered": f"{server.endpoint} has sent {client.endpoint} no answer{age}",
         "half-answered": f"{server.endpoint} has sent {client.endpoint} nothing{age}, in the middle of an answer",
         "half-sent": f"the client {client.endpoint} stopped{age} in the middle of a request to {server.endpoint}",
-        "sent-more": f"{client.endpoint} was silent{age} and then sent more to {server.endpoint} without having had "
-        "an answer, so it paused within a request, gave one up, or expected none",
+        "sent-more": f"the client {client.endpoint} was silent{age} and then sent more to {server.endpoint} without "
+        "having had an answer, so it paused within a request, gave one up, or expected none",
         "login-refused": f"{server.endpoint} refused the login of {client.endpoint}",
         "slowed": f"round trips between {pair} rose by {duration(row['age_s'] or 0)}",
         "left-open": f"{server.endpoint} has kept open{age} a connection that {client.endpoint} has closed",
