@@ -27,7 +27,7 @@ from typing import Literal, NamedTuple
 
 from tcpwhy.phrases import counted, sentences
 from tcpwhy.rules.engine.case import Case, Role
-from tcpwhy.rules.engine.cause import Cause, Outcome, ruled_out, shown, suspected
+from tcpwhy.rules.engine.cause import Cause, Outcome, left_open, ruled_out, shown, suspected
 from tcpwhy.rules.engine.picture import Ladder, Picture
 from tcpwhy.rules.engine.requests import DATABASES, REQUESTS
 from tcpwhy.rules.engine.rule import Query, Rule, Wording
@@ -53,8 +53,9 @@ DATABASE_ERRORS = {
     "1129": "this host is blocked after many failed connections",
     "1203": "too many connections of this user",
 }
-# With these a login is refused for want of room. In answer to a statement they mean something else.
-LOGIN_ERRORS = {"08P01": "a pooler has no connection to give", "1226": "too many connections of this user"}
+# With these a login can be refused for want of room. In answer to a statement they mean something else.
+POOLERS_REFUSAL = "08P01"
+LOGIN_ERRORS = {POOLERS_REFUSAL: "the login is refused", "1226": "too many connections of this user"}
 GRPC_ERRORS = {
     "2": "UNKNOWN",
     "4": "DEADLINE_EXCEEDED",
@@ -151,7 +152,14 @@ class Unavailable(_ByStatus):
     id = "unavailable"
     claim = "the server is overloaded, out of a resource, not ready, or has no backend left"
 
+    def test(self, case: Case[Facts]) -> Outcome:
+        if case.facts.status == POOLERS_REFUSAL:
+            return left_open("PgBouncer gives this code both when it is full and for a wrong password.")
+        return super().test(case)
+
     def remedy(self, case: Case[Facts]) -> str:
+        if case.facts.status == POOLERS_REFUSAL:
+            return f"Read the reason in the log of {case.server.application}: a limit, or the client's credentials."
         return f"Check the limits, the readiness and the backends of {case.server.application}."
 
 

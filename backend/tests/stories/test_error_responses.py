@@ -41,7 +41,13 @@ def test_an_unknown_issuer_can_be_either_ends_fault():
 def test_a_poolers_refusal_has_the_code_of_a_malformed_statement(is_login, rules):
     request = b"\0\0\0\x0e\0\x03\0\0user\0\0" if is_login else b"Q\0\0\0\x0dselect 1\0"
     story = Story(HANDSHAKE + exchange(request, b"E\0\0\0\x13SFATAL\0C08P01\0\0") + CLOSE)
-    assert diagnose(story).rules == rules
+    diagnosis = diagnose(story)
+    assert diagnosis.rules == rules
+    if is_login:
+        finding = diagnosis.only(RULE)
+        assert finding.confidence == "likely"
+        assert "the client's credentials" in finding.remedy
+        assert "overloaded" not in finding.summary
 
 
 def test_an_alert_is_named():
